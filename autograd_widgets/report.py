@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from autograd_widgets.model.findings import Finding
 from autograd_widgets.model.results import GradientRow, Results, ShapeRow, Update
-from autograd_widgets.views import data, live, text, words
+from autograd_widgets.views import data, live, text
 from autograd_widgets.views.html import static
 
 if TYPE_CHECKING:
@@ -70,7 +70,7 @@ class Report:
     def assert_clean(self) -> None:
         """Raise `AssertionError`, with their text, if there are errors or warnings."""
         __tracebackhide__ = True
-        if problems := words.problems(self._results):
+        if problems := self._results.problems:
             raise AssertionError("\n\n".join(map(text.render_finding, problems)))
 
     def to_dict(self) -> dict[str, Any]:
@@ -109,23 +109,20 @@ class Report:
         return static.render(self._results, self._part)
 
     def _ipython_display_(self) -> None:
-        from IPython.display import display
+        from autograd_widgets.views import outputs
 
         plain = repr(self)
         if live.kernel_shell() is not None and len(plain.encode()) > _LONGEST_PLAIN_TEXT:
             plain = plain.encode()[:_LONGEST_PLAIN_TEXT].decode(errors="ignore") + "…"
         html = self._repr_html_()
         if self._static or live.kernel_shell() is None:
-            display({"text/plain": plain, "text/html": html}, raw=True)
+            outputs.show_still(plain, html)
             return
-
-        # Two outputs: with both in one, a notebook reopened with no kernel would show neither.
         name = f"aw-static-{uuid.uuid4().hex[:12]}"
-        display({"text/plain": plain, "text/html": static.replaceable(html, name)}, raw=True)
+        outputs.show_still(plain, outputs.replaceable(html, name, "aw-live"))
 
         from autograd_widgets.views.widget import ReportWidget
 
         widget = ReportWidget(self._results, self._part, replaces=name)
         live.track(widget)
-        view = {"version_major": 2, "version_minor": 0, "model_id": widget.model_id}
-        display({"text/plain": "", "application/vnd.jupyter.widget-view+json": view}, raw=True)
+        outputs.show_widget(widget)

@@ -1,4 +1,4 @@
-"""Every private torch name that we use; `tests/test_torch_internals.py` holds their contracts.
+"""Every private torch name that we use; `test_torch_internals.py` holds their contracts.
 
 A name that a later torch lacks is replaced by a stand-in, and `MISSING` says what that turns off.
 """

@@ -2,22 +2,20 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import replace
 from typing import TypeVar
 
-from autograd_widgets.model.findings import Finding
+from autograd_widgets.model import wording
+from autograd_widgets.model.findings import SEVERITIES, Finding
 from autograd_widgets.model.results import GradientRow, Results
-from autograd_widgets.views import words
 
 T = TypeVar("T")
-_SEVERITIES = ("error", "warning", "note")
 
 
 def supersede(earlier: Results, later: Results) -> Results:
     """The same record, judged a cell later. A problem stands though its variables are gone."""
-    kept = (replace(finding, nodes=()) for finding in words.problems(earlier))
+    kept = (replace(finding, nodes=()) for finding in earlier.problems)
     return replace(
         later,
         findings=_distinct((*later.findings, *kept), cause),
@@ -36,9 +34,9 @@ def _comparison(row: GradientRow) -> Hashable:
 def merge(records: Sequence[Results], stopped: str, remarks: Sequence[str]) -> Results:
     """`stopped` says what ended the notebook early. A report has one graph: the first problem's."""
     drawn = [record for record in records if record.graph.nodes]
-    main = next(filter(words.problems, drawn), drawn[-1] if drawn else Results(""))
+    main = next((r for r in drawn if r.problems), drawn[-1] if drawn else Results(""))
     found = (f if r is main else replace(f, nodes=()) for r in records for f in r.findings)
-    gravest_first = sorted(found, key=lambda finding: _SEVERITIES.index(finding.severity))
+    gravest_first = sorted(found, key=lambda finding: SEVERITIES.index(finding.severity))
     findings = _distinct(gravest_first, cause)
     updates = (update for record in records for update in record.updates)
     shapes = (row for record in records for row in record.shapes)
@@ -79,19 +77,11 @@ def _unchecked(records: Sequence[Results]) -> Iterable[str]:
 
 def _verdict(results: Results, stopped: str) -> str:
     if not (results.shapes or results.graph.nodes or results.findings or stopped):
-        return "nothing to check: no tensor was used"
-    steps = f" in {words.count(results.steps, 'step')}" if results.steps else ""
-    tally = _tally(results.findings)
-    if words.problems(results):
-        verdict = tally + steps
-    else:
-        verdict = f"no problems{steps}" + (f", {tally}" if tally else "")
+        return wording.NOTHING_RAN
+    tally, steps = wording.tally(results.findings), wording.in_steps(results.steps)
+    calm = f"no problems{steps}" + (f", {tally}" if tally else "")
+    verdict = tally + steps if results.problems else calm
     is_explained = any(finding.severity == "error" for finding in results.findings)
-    if stopped and not is_explained:
-        return f"stopped by {stopped}; before that, {verdict}"
-    return verdict
-
-
-def _tally(findings: Sequence[Finding]) -> str:
-    counts = Counter(finding.severity for finding in findings)
-    return ", ".join(words.count(amount, severity) for severity, amount in counts.items())
+    return (
+        f"stopped by {stopped}; before that, {verdict}" if stopped and not is_explained else verdict
+    )

@@ -6,7 +6,6 @@ of its own, as in Jupyter.
 
 from __future__ import annotations
 
-import re
 import sys
 import textwrap
 from collections.abc import Hashable
@@ -19,14 +18,12 @@ from autograd_widgets.cli.outcome import Outcome, failure
 from autograd_widgets.cli.reading import Notebook
 from autograd_widgets.magics import arguments
 from autograd_widgets.magics.always import AlwaysOn
-from autograd_widgets.magics.arguments import PARTS, Request
+from autograd_widgets.magics.arguments import Request
 from autograd_widgets.magics.cell import WatchedCell
 from autograd_widgets.model.options import Options
 from autograd_widgets.model.results import Results
 from autograd_widgets.report import Report
 from autograd_widgets.run import Session
-
-_MAGIC = re.compile(rf"(\s*)(%%({'|'.join(PARTS)})(?![^ \t\n])(.*)\n?)")
 
 
 def run(notebook: Notebook, options: Options) -> Outcome:
@@ -59,16 +56,16 @@ class _Runner:
     def run_cell(self, text: str, label: str) -> BaseException | None:
         """Returns the exception that would stop Run All."""
         namespace = self._shell.user_ns
-        if magic := _MAGIC.match(text):
+        if magic := arguments.MAGIC_LINE.match(text):
             try:
-                request = arguments.parse(magic[3], magic[4])
+                request = arguments.parse(magic[1], magic[2] or "")
             except UsageError as complaint:
                 print(f"{label}: {complaint}", file=sys.stderr)
                 return complaint
             body = textwrap.dedent(text[magic.end() :])
             # As a comment the line still counts, and the extension, if loaded, leaves the cell be.
-            line = "\n" if body.lstrip().startswith("%%") else f"# {magic[2]}"
-            text = magic[1] + line + body
+            ahead, _, line = magic[0].partition("%%")
+            text = ahead + ("\n" if body.lstrip().startswith("%%") else f"# %%{line}") + body
             self._always.forget()
             session = Session(_combined(self._options, request.options), namespace, None)
         else:

@@ -29,7 +29,7 @@ class Outcome(NamedTuple):
     def status(self) -> Status:
         if isinstance(self.error, KeyboardInterrupt):
             return Status.INTERRUPTED
-        if self.missed_expectation or any(f.severity != "note" for f in self.results.findings):
+        if self.missed_expectation or self.results.problems:
             return Status.PROBLEMS
         return Status.CLEAN if self.error is None else Status.COULD_NOT_RUN
 

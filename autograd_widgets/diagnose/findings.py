@@ -7,7 +7,7 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 
-from autograd_widgets.model.findings import Finding, Fix, Related, Severity
+from autograd_widgets.model.findings import SEVERITIES, Finding, Fix, Related, Severity
 from autograd_widgets.model.graph import Graph
 from autograd_widgets.model.quiet import describe_fault
 from autograd_widgets.model.source import Site
@@ -16,7 +16,6 @@ from autograd_widgets.rules import all_rules, unknown_kind
 from autograd_widgets.rules.diagnosis import Diagnosis, Edit
 
 LAST_RESORT = "torch-error"
-_RANKS = {"error": 0, "warning": 1, "note": 2}
 _IGNORE_COMMENT = re.compile(r"#\s*gradcheck:\s*ignore\[([^\]]*)\]")
 
 
@@ -33,37 +32,37 @@ class Cause:
     @property
     def severity(self) -> Severity:
         """A slip that made something raise is an error."""
-        return min((member.severity for member in self.family()), key=_RANKS.__getitem__)
+        return min((member.severity for member in self.family()), key=SEVERITIES.index)
 
 
 def causes(trace: Trace, ignore: Collection[str], unchecked: list[str]) -> list[Cause]:
+    found = _diagnosed(trace, unchecked)
+    if any(c.diagnosis.explains_failure for c in found if c.kind != LAST_RESORT):
+        found = [cause for cause in found if cause.kind != LAST_RESORT]
+    unchecked += _misspelt_comments(trace)
+    kept = []
+    for cause in _merged(found):
+        site = cause.diagnosis.site
+        if cause.kind in ignore or cause.kind in _ignored_at(site):
+            unchecked.append(f"`{cause.kind}` at {site.place} was ignored, as asked.")
+            errors = (c for c in cause.consequences if c.diagnosis.severity == "error")
+            kept += [error for error in errors if error.kind not in ignore]
+        else:
+            kept.append(cause)
+    return sorted(kept, key=lambda cause: SEVERITIES.index(cause.severity))
+
+
+def _diagnosed(trace: Trace, unchecked: list[str]) -> list[Cause]:
+    """The gravest diagnosis of each kind on each line."""
     found: dict[tuple[str, str, int], Cause] = {}
     for rule in all_rules().values():
         try:
-            for diagnosis in sorted(rule.check(trace), key=lambda d: _RANKS[d.severity]):
+            for diagnosis in sorted(rule.check(trace), key=lambda d: SEVERITIES.index(d.severity)):
                 place = diagnosis.site.place
                 found.setdefault((rule.kind, place.file, place.line), Cause(rule.kind, diagnosis))
         except Exception as error:
             unchecked.append(describe_fault(f"the check for `{rule.kind}`", error))
-    is_explained = any(
-        c.diagnosis.explains_failure for c in found.values() if c.kind != LAST_RESORT
-    )
-    roots = _merged([c for c in found.values() if c.kind != LAST_RESORT or not is_explained])
-    unchecked += _misspelt_comments(trace)
-    kept = []
-    for cause in roots:
-        if cause.kind in ignore or cause.kind in _ignored_at(cause.diagnosis.site):
-            unchecked.append(
-                f"`{cause.kind}` at {cause.diagnosis.site.place} was ignored, as asked."
-            )
-            kept += [
-                c
-                for c in cause.consequences
-                if c.diagnosis.severity == "error" and c.kind not in ignore
-            ]
-        else:
-            kept.append(cause)
-    return sorted(kept, key=lambda cause: _RANKS[cause.severity])
+    return list(found.values())
 
 
 def _merged(found: list[Cause]) -> list[Cause]:
@@ -85,14 +84,7 @@ def _kinds_in(line: str) -> Iterator[str]:
 
 
 def _ignored_at(site: Site) -> set[str]:
-    statement = site.statement
-    is_simple = statement is not None and not hasattr(statement, "body")
-    lines = (
-        range(statement.lineno, (statement.end_lineno or 0) + 1)
-        if statement and is_simple
-        else [site.line]
-    )
-    return {kind for line in lines for kind in _kinds_in(site.source.line(line))}
+    return {kind for line in site.lines for kind in _kinds_in(site.source.line(line))}
 
 
 def _misspelt_comments(trace: Trace) -> Iterator[str]:

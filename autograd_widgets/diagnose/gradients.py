@@ -29,10 +29,8 @@ def _by_hand(trace: Trace, row: Comparison) -> GradientRow:
     site = maker.site if maker else row.site
     explanation, repair = agreement.explanation(trace, row), agreement.corrected(trace, row)
     if row.agreement.verdict == "differs" and (root := agreement.follows_from(trace, row)):
-        explanation, repair = (
-            f"it is built on `{root.expression}`, which is wrong; mend that first",
-            None,
-        )
+        explanation = f"it is built on `{root.expression}`, which is wrong; mend that first"
+        repair = None
     return GradientRow(
         row.name,
         "by-hand",
@@ -78,7 +76,7 @@ def sizes(trace: Trace) -> tuple[Series, ...]:
     norms: dict[str, dict[int, float]] = defaultdict(dict)
     for _, call in trace.backward_calls:
         for leaf in sorted(call.leaves, key=lambda leaf: leaf.value):
-            if leaf.total and (name := trace.names.get(trace.values[leaf.value].tensor)):
+            if leaf.total and (name := trace.names.get(trace.tensor(leaf.value))):
                 norms[name].setdefault(call.step, leaf.total.norm)
     return tuple(Series(name, *zip(*sorted(by_step.items()))) for name, by_step in norms.items())
 

@@ -51,15 +51,10 @@ def build(trace: Trace, causes: Sequence[Cause]) -> tuple[Update, ...]:
             row = Update(name, chief.how, chief.place, value.shape, own)
         elif tensor in replaced:
             row = Update(name, "rebound-and-lost", replaced[tensor].place, value.shape, own)
+        elif tensor in trace.changed:
+            row = Update(name, "in-place", _numpy_door(trace, value), value.shape, own)
         else:
-            how: How = "in-place" if tensor in trace.changed else "unchanged"
-            row = Update(
-                name,
-                how,
-                _numpy_door(trace, value) if how == "in-place" else None,
-                value.shape,
-                own,
-            )
+            row = Update(name, "unchanged", None, value.shape, own)
         if name not in rows or _WEIGHT[row.how] > _WEIGHT[rows[name].how]:
             rows[name] = row
     return tuple(rows.values())
@@ -68,13 +63,11 @@ def build(trace: Trace, causes: Sequence[Cause]) -> tuple[Update, ...]:
 def _parameters(trace: Trace) -> dict[int, Value]:
     """The leaves that took part, less nameless ones that were only passing through."""
     moved = trace.tensors(move.parameter for move in trace.moves) | trace.changed
-    held = {tensor for optimizer in trace.optimizers.values() for tensor in optimizer.tensors}
     computed_with = trace.tensors(
         value for op in trace.ops if op.outputs and op.name not in _NO_PART for value in op.inputs
     )
-    taking_part = moved | (
-        (computed_with | held | timeline.with_gradient(trace)) & trace.names.keys()
-    )
+    used = computed_with | trace.held | timeline.with_gradient(trace)
+    taking_part = moved | (used & trace.names.keys())
     found: dict[int, Value] = {}
     for value in trace.values:
         if value.is_parameter and value.tensor in taking_part:
@@ -89,7 +82,7 @@ def _names(trace: Trace) -> dict[int, str]:
         for tensor, value in _parameters(trace).items()
     }
     for rebinding in rebindings(trace):
-        old = trace.values[rebinding.move.parameter].tensor
+        old = trace.tensor(rebinding.move.parameter)
         if rebinding.outcome in _HOW and old in names and rebinding.variable:
             names.update(dict.fromkeys(rebinding.heirs, names[old]))
     return names
@@ -99,7 +92,7 @@ def _steps(trace: Trace) -> Iterator[tuple[int, UpdateStep]]:
     calls = [(op.id, call.step) for op, call in trace.backward_calls]
     first_gradient: dict[int, int] = {}
     for op, call in trace.backward_calls:
-        for tensor in trace.tensors(leaf.value for leaf in call.leaves):
+        for tensor in trace.leaves_of(call):
             first_gradient.setdefault(tensor, op.id)
 
     def step_of(move: Move) -> int:
@@ -112,18 +105,14 @@ def _steps(trace: Trace) -> Iterator[tuple[int, UpdateStep]]:
         if move.result is None and not is_set_up:
             how: How = "in-place" if move.changed else "unchanged"
             bindings = _binding(old, move.before), _binding(old, move.after)
-            yield (
-                old.tensor,
-                UpdateStep(step_of(move), how, trace.ops[move.op].site.place, *bindings),
-            )
+            place = trace.ops[move.op].site.place
+            yield old.tensor, UpdateStep(step_of(move), how, place, *bindings)
     for move, outcome, site, variable, heir, _ in rebindings(trace):
         old = trace.values[move.parameter]
         if outcome in _HOW and (variable or outcome != "leaf" or old.tensor not in trace.alive):
             bindings = _binding(old, move.before), _binding(heir, move.after)
-            yield (
-                old.tensor,
-                UpdateStep(step_of(move), _HOW[outcome], site.place, *bindings, variable),
-            )
+            step = UpdateStep(step_of(move), _HOW[outcome], site.place, *bindings, variable)
+            yield old.tensor, step
 
 
 def _binding(value: Value, numbers: Numbers | None) -> Binding:
@@ -132,5 +121,5 @@ def _binding(value: Value, numbers: Numbers | None) -> Binding:
 
 def _numpy_door(trace: Trace, parameter: Value) -> Place | None:
     """Where a parameter's memory was handed to NumPy, whose writes we cannot see."""
-    users = (op for value in trace.on_storage(parameter.id) for op in trace.users(value.id))
+    users = trace.users_of_storage(parameter.id)
     return next((op.site.place for op in users if op.name in ("numpy", "array")), None)

@@ -76,7 +76,7 @@ def rule(trace: Trace, op: Op) -> str:
 
 def _formulas(trace: Trace, op: Op) -> tuple[str, ...]:
     if op.name in families.MATMULS - {"rmatmul"}:
-        ranks = tuple(len(trace.values[value].shape) for value in op.inputs)
+        ranks = tuple(len(trace.shape(value)) for value in op.inputs)
         return _BY_RANKS.get(ranks, ("grad @ {1}.mT", "{0}.mT @ grad"))
     if op.name == "pow" and op.argument(1) == 2:
         return _RULES["square"]

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from autograd_widgets.diagnose.findings import Cause
 from autograd_widgets.model import families, naming
-from autograd_widgets.model.ops import ALIAS, OVERWRITTEN, Op
+from autograd_widgets.model.ops import ALIAS, OVERWRITTEN, Axis, Op
 from autograd_widgets.model.results import Operand, ShapeRow
 from autograd_widgets.model.source import Site
 from autograd_widgets.model.trace import Trace
@@ -51,56 +51,53 @@ def _executions(trace: Trace) -> list[tuple[Site, list[Op]]]:
     return runs
 
 
-def _row(
-    trace: Trace, site: Site, ops: list[Op], failed: bool, disagree: set[tuple[int, int]]
-) -> ShapeRow:
-    made = {value for op in ops for value in op.outputs if trace.values[value].op == op.id}
+def _row(trace: Trace, site: Site, ops: list[Op], failed: bool, disagree: set[Axis]) -> ShapeRow:
     own = [op for op in ops if op.site.same_statement(site)]
-    own_ids = {op.id for op in own}
-    used = {value for op in ops for value in op.inputs}
     stretched = {axis for op in own for axis in _stretched(trace, op)}
 
     def operand(value: int, name: str) -> Operand:
-        found = trace.values[value]
         marked = (tuple(d for v, d in sorted(axes) if v == value) for axes in (stretched, disagree))
-        return Operand(name, found.shape, found.dtype, *marked)
+        return Operand(name, trace.shape(value), trace.values[value].dtype, *marked)
 
-    inputs: dict[int, Operand] = {}
-    for op in ops:
-        for value in op.inputs:
-            # Of a function that the line calls, show what went in, not its weights and state.
-            is_inner = trace.values[value].tensor in trace.owners and not (
-                op.is_direct and op.id in own_ids
-            )
-            is_disputed = any(v == value for v, _ in disagree) and op.id in own_ids
-            if value not in inputs and (is_disputed or not (value in made or is_inner)):
-                name = (
-                    naming.operand(trace, op, value)
-                    if op.id in own_ids
-                    else naming.name(trace, value)
-                )
-                inputs[value] = operand(value, name)
-        if len(inputs) >= MOST_OPERANDS:
-            break
-    ends = [v for op in (own or ops[-1:]) for v in op.outputs if v not in used or op is ops[-1]]
-    if ops[-1].id not in own_ids:
-        ends = list(ops[-1].outputs)
-    outputs = [operand(value, naming.variable(trace, value)) for value in ends[-MOST_OPERANDS:]]
-    first = (
-        site.statement.lineno
-        if site.statement and not hasattr(site.statement, "body")
-        else site.line
-    )
+    taken = _taken(trace, site, ops, {value for value, _ in disagree})
+    inputs = tuple(operand(value, name) for value, name in taken.items())[:MOST_OPERANDS]
+    ends = _given(ops, own)[-MOST_OPERANDS:]
+    outputs = tuple(operand(value, naming.variable(trace, value)) for value in ends)
+    first, source = site.lines[0], site.source
     place = replace(
-        site.place, line=site.source.line_number(first), source=site.source.line(first), span=None
+        site.place, line=source.line_number(first), source=source.line(first), span=None
     )
-    return ShapeRow(place, tuple(inputs.values())[:MOST_OPERANDS], tuple(outputs), failed)
+    return ShapeRow(place, inputs, outputs, failed)
 
 
-def _stretched(trace: Trace, op: Op) -> Iterator[tuple[int, int]]:
-    if op.name in families.BROADCASTING and op.outputs and len(op.inputs) > 1:
-        result = trace.values[op.outputs[0]].shape
+def _taken(trace: Trace, site: Site, ops: list[Op], disputed: set[int]) -> dict[int, str]:
+    """A line's inputs with their names. Of a function that it calls, the weights are left out."""
+    made = {value for op in ops for value in op.outputs if trace.values[value].op == op.id}
+    taken: dict[int, str] = {}
+    for op in ops:
+        is_own = op.site.same_statement(site)
         for value in op.inputs:
-            shape = trace.values[value].shape
+            is_inner = value in made or (trace.is_owned(value) and not (is_own and op.is_direct))
+            if value not in taken and (not is_inner or (is_own and value in disputed)):
+                taken[value] = (
+                    naming.operand(trace, op, value) if is_own else naming.name(trace, value)
+                )
+        if len(taken) >= MOST_OPERANDS:
+            break
+    return taken
+
+
+def _given(ops: list[Op], own: list[Op]) -> list[int]:
+    if not own or own[-1] is not ops[-1]:
+        return list(ops[-1].outputs)
+    used = {value for op in ops for value in op.inputs}
+    return [value for op in own for value in op.outputs if value not in used or op is ops[-1]]
+
+
+def _stretched(trace: Trace, op: Op) -> Iterator[Axis]:
+    if op.name in families.BROADCASTING and op.outputs and len(op.inputs) > 1:
+        result = trace.shape(op.outputs[0])
+        for value in op.inputs:
+            shape = trace.shape(value)
             pairs = enumerate(zip(shape, result[len(result) - len(shape) :]))
             yield from ((value, d) for d, (size, whole) in pairs if size == 1 != whole)

@@ -6,6 +6,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from autograd_widgets.model.einsum import parts
 from autograd_widgets.model.graph import Shape
 from autograd_widgets.views import words
 from autograd_widgets.views.html.markup import code, quiet, tag, text
@@ -58,7 +59,7 @@ def einsum(equation: str, a: Shape, b: Shape) -> list[Axis]:
             return []
         for letter, size in zip(letters, shape):
             sizes.setdefault(letter, {})[name] = size
-    right = right if arrow else "…" + _implied(left)
+    right = right if arrow else "…" + parts(left)[1]
     order = sorted(sizes, key=lambda letter: int(letter[1:] or 0))  # the dots' dimensions first
     return [
         _paired(sizes[letter], "kept" if letter[0] in right else "summed", letter[0])
@@ -71,7 +72,7 @@ def einsum_backward(equation: str) -> list[str]:
     match = re.fullmatch(r"([a-zA-Z]*),([a-zA-Z]*)(?:->([a-zA-Z]*))?", equation.replace(" ", ""))
     if not match:
         return ["", ""]
-    first, second, out = match.groups(_implied(equation))
+    first, second, out = match.groups(parts(equation)[1])
     return [
         f'torch.einsum("{out},{other}->{own}", grad, {name})'
         if len(set(own)) == len(own) and set(own) <= set(out + other)
@@ -107,11 +108,6 @@ def table(axes: Sequence[Axis], shapes: Mapping[str, Shape], out: Shape | None) 
     if axes:
         rows.append(_row("", "", [quiet(_caption(axis)) for axis in axes]))
     return tag("div", "scroll", tag("table", "table", *rows))
-
-
-def _implied(equation: str) -> str:
-    """The result's letters when there is no arrow."""
-    return "".join(sorted(c for c in equation if c.isalpha() and equation.count(c) == 1))
 
 
 def _paired(sizes: dict[str, int], role: str = "kept", letter: str = "") -> Axis:

@@ -11,10 +11,9 @@ from typing import Any
 import anywidget
 import ipywidgets
 import traitlets
-from IPython.display import display
 
 from autograd_widgets.labs.sandbox import undisturbed
-from autograd_widgets.views import live
+from autograd_widgets.views import live, outputs
 from autograd_widgets.views.html import markup
 from autograd_widgets.views.html.markup import paragraph, prose, quiet, tag
 
@@ -108,15 +107,10 @@ class Lab(ipywidgets.VBox):
         body = paragraph(hint) + listing(self.code) + (messages or self._still())
         html = markup.inline_styles(tag("div", "report", body))
         if live.kernel_shell() is None or self.comm is None:
-            display({"text/plain": self.code, "text/html": html}, raw=True)
-            return
-        # Two outputs: with both in one, a notebook reopened with no kernel would show neither.
-        name = self._stand_in
-        asleep = f".jp-OutputArea-child:has(.{name})+.jp-OutputArea-child:not(:has(.aw-awake))"
-        html = f'<div class="{name}">{html}<style>{asleep}{{display:none}}</style></div>'
-        display({"text/plain": self.code, "text/html": html}, raw=True)
-        view = {"version_major": 2, "version_minor": 0, "model_id": self.model_id}
-        display({"text/plain": "", "application/vnd.jupyter.widget-view+json": view}, raw=True)
+            outputs.show_still(self.code, html)
+        else:
+            outputs.show_still(self.code, outputs.replaceable(html, self._stand_in, "aw-awake"))
+            outputs.show_widget(self)
 
     def close(self) -> None:
         """Close the lab with every widget in it."""

@@ -5,7 +5,6 @@ from __future__ import annotations
 from typing import Any
 
 from autograd_widgets.model.options import Options
-from autograd_widgets.model.results import Results
 from autograd_widgets.run import Session
 
 OPS_CARRIED = 5_000  # past this, the next cell starts a fresh record
@@ -23,10 +22,3 @@ class AlwaysOn:
 
     def forget(self) -> None:
         self._session = None
-
-    def is_worth_telling(self, results: Results) -> bool:
-        """After a finding the record starts afresh, so that the mended cell is judged alone."""
-        has_problems = any(finding.severity != "note" for finding in results.findings)
-        if has_problems:
-            self.forget()
-        return has_problems

@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import difflib
 import keyword
+import re
 import shlex
 from dataclasses import dataclass
 from typing import NoReturn
@@ -16,6 +17,7 @@ from autograd_widgets.rules import unknown_kind
 from autograd_widgets.run import checked_options
 
 PARTS = {"gradcheck": None, "graph": "graph", "updates": "updates", "shapes": "shapes"}
+MAGIC_LINE = re.compile(rf"\s*%%({'|'.join(PARTS)})(?:[ \t]+([^\r\n]*))?(?:\r?\n|\Z)")
 
 
 @dataclass(frozen=True)
@@ -89,11 +91,21 @@ def parse(magic: str, line: str) -> Request:
     return Request(options, PARTS[magic], name, expect)
 
 
+def request_in(cell: str) -> Request | None:
+    """None also for a magic with bad options or no code: IPython then calls it, to complain."""
+    match = MAGIC_LINE.match(cell)
+    body = cell[match.end() :].strip() if match else ""
+    if not match or not body or body.startswith("%%"):
+        return None
+    try:
+        return parse(match[1], match[2] or "")
+    except UsageError:
+        return None
+
+
 def _complaint(word: str) -> str:
     if not word.startswith("-"):
-        return (
-            f"unexpected `{word}`: code goes on the lines below, and an expression with spaces in"
-            " quotes"
-        )
+        advice = "code goes on the lines below, and an expression with spaces in quotes"
+        return f"unexpected `{word}`: {advice}"
     (nearest,) = difflib.get_close_matches(word, [option[0] for option in _OPTIONS], 1, 0)
     return f"unknown option `{word}`: did you mean `{nearest}`?"

@@ -46,9 +46,18 @@ RANDOM = names(
 _OTHER_LOSSES = names("cross_entropy binary_cross_entropy binary_cross_entropy_with_logits kl_div")
 
 
+def is_copy(op: Op) -> bool:
+    return op.name in COPIES
+
+
 def is_loss(op: Op) -> bool:
     return op.name.endswith("_loss") or op.name in _OTHER_LOSSES
 
 
 def takes_only_the_shape(op: Op) -> bool:
     return op.name.endswith("_like") or op.name.startswith("new_")
+
+
+def pairs_numbers(op: Op) -> bool:
+    """Whether each number of one operand meets the number at its place in another."""
+    return op.name in BROADCASTING or is_loss(op)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 Severity = Literal["error", "warning", "note"]
+SEVERITIES: tuple[Severity, ...] = ("error", "warning", "note")  # the gravest first
 
 
 @dataclass(frozen=True)
@@ -20,9 +21,6 @@ class Place:
 
     def __str__(self) -> str:
         return f"{self.file} line {self.line}"
-
-
-NOWHERE = Place("", 0, "")
 
 
 class Located:

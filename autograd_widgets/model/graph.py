@@ -44,7 +44,6 @@ class Node:
     place: Place | None = None
     scopes: tuple[Scope, ...] = ()  # outermost first; a parameter has those of its first use
     call_site: int = -1  # shared by the repeats of one call in a loop; -1 when unknown
-    repeat: int = 0  # how many earlier nodes of this graph have the same `call_site`
     saved: tuple[str, ...] = ()  # "result (4, 8)": what backward keeps
     gradient: Numbers | None = None
     is_root: bool = False  # backward starts here
@@ -93,3 +92,13 @@ class Graph:
     edges: tuple[Edge, ...] = ()
     backward: tuple[BackwardStep, ...] = ()  # empty if backward did not run, or was too large
     title: str = ""  # "step 1: loss.backward(), In[2] line 5"
+
+
+def squeezed(shape: Shape) -> Shape:
+    return tuple(size for size in shape if size != 1)
+
+
+def stretches_to(small: Shape, large: Shape) -> bool:
+    """Whether broadcasting can take one shape to the other."""
+    pairs = zip(reversed(small), reversed(large))
+    return len(small) <= len(large) and all(mine in (1, theirs) for mine, theirs in pairs)

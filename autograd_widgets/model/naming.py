@@ -33,7 +33,7 @@ def is_result_of_site(trace: Trace, op: Op) -> bool:
 
 def variable(trace: Trace, value: int) -> str:
     """The variable that held a value, or nothing."""
-    op, tensor = trace.maker(value), trace.values[value].tensor
+    op, tensor = trace.maker(value), trace.tensor(value)
     if op and op.name not in (ALIAS, OVERWRITTEN) and not trace.values[value].is_parameter:
         if op.written:
             return variable(trace, op.written[0]) if len(trace.on_storage(value)) < 50 else ""

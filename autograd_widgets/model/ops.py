@@ -16,6 +16,8 @@ from autograd_widgets.model.source import Site
 ALIAS = "alias"  # a new tensor on known storage, as `nn.Parameter(x)` makes
 OVERWRITTEN = "overwritten"  # a tensor that was changed through another view of it
 
+Axis = tuple[int, int]  # a value, and one of its dimensions
+
 
 class Value(NamedTuple):
     """A tensor's contents between two writes."""
@@ -84,6 +86,10 @@ class Op(NamedTuple):
     @property
     def site(self) -> Site:
         return self.stack[0]
+
+    @property
+    def is_backward(self) -> bool:
+        return self.name in ("backward", "autograd_grad")
 
     def argument(self, position: int, *names: str, default: Any = None) -> Any:
         for name in names:

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from autograd_widgets.model.graph import Numbers, Shape
+
+Cause = Literal["freed", "modified", "shape", "no-graph", "no-seed", "seed-shape", "other"]
 
 
 class AutogradNode(NamedTuple):
@@ -33,7 +36,7 @@ class NodeFlow(NamedTuple):
 class Fault:
     """Why a backward pass will fail, or did."""
 
-    cause: Literal["freed", "modified", "shape", "no-graph", "no-seed", "seed-shape", "other"]
+    cause: Cause
     message: str = ""  # torch's words
     node: int | None = None
     storage: int | None = None  # of the saved tensor that was modified
@@ -71,3 +74,10 @@ class Pass:
     finished: bool = False
     forward_recorded: bool = True  # if not, nodes point at the ops of an earlier, equal pass
     suspect: int | None = None  # the first node whose saved numbers give a NaN or an infinity
+
+    def fails_for(self, *causes: Cause) -> bool:
+        return self.fault is not None and self.fault.cause in causes
+
+    @property
+    def has_bad_loss(self) -> bool:
+        return self.loss is not None and not math.isfinite(self.loss)

@@ -137,3 +137,8 @@ class Results:
     gradient_sizes: tuple[Series, ...] = ()  # the norm of each parameter's gradient
     batch: Batch | None = None
     drift: Drift | None = None
+
+    @property
+    def problems(self) -> list[Finding]:
+        """The errors and warnings."""
+        return [finding for finding in self.findings if finding.severity != "note"]

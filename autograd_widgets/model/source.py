@@ -97,6 +97,18 @@ class Site:
     def text(self) -> str:
         return self.source.text(self.node) if self.node else self.source.line(self.line).strip()
 
+    @property
+    def lines(self) -> range:
+        """Those of its statement, unless that has a body."""
+        statement = self.statement
+        if statement is None or hasattr(statement, "body"):
+            return range(self.line, self.line + 1)
+        return range(statement.lineno, (statement.end_lineno or statement.lineno) + 1)
+
+    @property
+    def statement_text(self) -> str:
+        return self.source.text(self.statement) if self.statement else ""
+
     @cached_property
     def targets(self) -> tuple[str, ...]:
         """What the statement assigns to."""

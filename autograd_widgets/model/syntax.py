@@ -52,7 +52,7 @@ def blocks_around(node: ast.AST | None) -> Iterator[ast.AST]:
 
 
 def in_loop(node: ast.AST | None) -> bool:
-    return any(isinstance(block, LOOPS) for block in blocks_around(node))
+    return bool(loops_around(node))
 
 
 def function_name(node: ast.AST | None) -> str:
@@ -168,3 +168,23 @@ def forward_argument(backward: ast.AST | None, slot: int) -> str:
     arguments = methods["forward"].args.args if "forward" in methods else []
     arguments = arguments if "setup_context" in methods else arguments[1:]
     return arguments[slot].arg if slot < len(arguments) else f"argument {slot}"
+
+
+def call_arguments(node: ast.AST | None) -> list[ast.expr]:
+    """The positional ones; none for anything but a call."""
+    return node.args if isinstance(node, ast.Call) else []
+
+
+def tests_around(node: ast.AST | None) -> list[str]:
+    """The conditions of the `if` blocks that a node stands in."""
+    return [ast.unparse(block.test) for block in blocks_around(node) if isinstance(block, ast.If)]
+
+
+def loops_around(node: ast.AST | None) -> list[ast.AST]:
+    return [block for block in blocks_around(node) if isinstance(block, LOOPS)]
+
+
+def written_out(update: ast.AugAssign) -> str:
+    """`h = h + 1` for `h += 1`."""
+    result = ast.BinOp(update.target, update.op, update.value)
+    return f"{ast.unparse(update.target)} = {ast.unparse(result)}"

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from autograd_widgets.model import measures
+from autograd_widgets.model.graph import Shape
 from autograd_widgets.model.ops import Op, Value
 from autograd_widgets.model.passes import Pass
 from autograd_widgets.model.results import Batch, Drift, Series
@@ -46,6 +47,22 @@ class Trace:
     drift: Drift | None = None
     cache: dict[object, object] = field(default_factory=dict, init=False)  # see memo.py
 
+    # One value
+
+    def shape(self, value: int) -> Shape:
+        return self.values[value].shape
+
+    def tensor(self, value: int) -> int:
+        return self.values[value].tensor
+
+    def is_owned(self, value: int) -> bool:
+        """Whether it is an attribute of a module."""
+        return self.tensor(value) in self.owners
+
+    def is_weight(self, value: int) -> bool:
+        """A parameter, trained or frozen, or a buffer."""
+        return self.values[value].is_parameter or self.is_owned(value)
+
     def maker(self, value: int) -> Op | None:
         op = self.values[value].op
         return None if op is None else self.ops[op]
@@ -57,10 +74,27 @@ class Trace:
         """All values that share memory with this one, oldest first."""
         return self._by_storage[self.values[value].storage]
 
+    def users_of_storage(self, value: int) -> list[Op]:
+        return self.users_of(shared.id for shared in self.on_storage(value))
+
     def parents(self, value: int) -> tuple[int, ...]:
         """What a value was computed from. The history of a parameter is not followed."""
         op = self.maker(value)
         return () if op is None or self.values[value].is_parameter else op.inputs
+
+    # Several values
+
+    def tensors(self, values: Iterable[int]) -> frozenset[int]:
+        return frozenset(map(self.tensor, values))
+
+    def makers(self, values: Iterable[int]) -> list[Op]:
+        return [op for op in map(self.maker, values) if op]
+
+    def users_of(self, values: Iterable[int]) -> list[Op]:
+        return [op for value in values for op in self.users(value)]
+
+    def any_requires_grad(self, values: Iterable[int]) -> bool:
+        return any(self.values[value].requires_grad for value in values)
 
     def ancestors(self, *values: int, through: Callable[[Op], bool] | None = None) -> set[int]:
         """These values and all that they came from, by way of the ops that `through` admits."""
@@ -79,8 +113,31 @@ class Trace:
 
         return _closure(values, children)
 
-    def tensors(self, values: Iterable[int]) -> frozenset[int]:
-        return frozenset(self.values[value].tensor for value in values)
+    def graph_behind(self, *values: int) -> set[int]:
+        """The ancestors that a gradient would pass through."""
+        return self.ancestors(*values, through=lambda op: self.any_requires_grad(op.outputs))
+
+    # Training
+
+    def caller(self, call: Pass) -> Op:
+        """The call of `backward` or `autograd.grad` that started a pass."""
+        assert call.op is not None
+        return self.ops[call.op]
+
+    def feeds_a_loss(self, op: Op) -> bool:
+        return not self.behind_losses.isdisjoint(op.outputs)
+
+    def leaves_of(self, call: Pass) -> frozenset[int]:
+        return self.tensors(leaf.value for leaf in call.leaves)
+
+    @cached_property
+    def held(self) -> frozenset[int]:
+        """The tensors that some optimizer holds."""
+        return frozenset(t for optimizer in self.optimizers.values() for t in optimizer.tensors)
+
+    @cached_property
+    def moving_ops(self) -> frozenset[int]:
+        return frozenset(move.op for move in self.moves)
 
     @cached_property
     def backward_calls(self) -> list[tuple[Op, Pass]]:

@@ -38,9 +38,7 @@ def _measure(trace: Trace, tape: Tape, index: int) -> tuple[Batch, Mixing | None
     call = trace.passes[index]
     leaves = [leaf.value for leaf in call.leaves if trace.values[leaf.value].is_float]
     attached = {v for v in trace.ancestors(*call.roots) if trace.values[v].requires_grad}
-    data = {
-        v for a in attached for v in trace.parents(a) if v not in attached and trace.values[v].shape
-    }
+    data = {v for a in attached for v in trace.parents(a) if v not in attached and trace.shape(v)}
     data = {v for v in data if trace.ancestors(v).isdisjoint(attached)}
     reductions = [
         op for op in _last_reductions(trace, call.roots[0]) if trace.ancestors(*op.inputs) & data
@@ -100,16 +98,14 @@ def _last_reductions(trace: Trace, root: int) -> list[Op]:
     return [
         op
         for op in makers
-        if op
-        and (op.name in ("sum", "mean") or families.is_loss(op))
-        and trace.values[op.inputs[0]].shape
+        if op and (op.name in ("sum", "mean") or families.is_loss(op)) and trace.shape(op.inputs[0])
     ]
 
 
 def _batch_size(trace: Trace, reduction: Op, data: set[int]) -> int:
-    rows = trace.values[reduction.inputs[0]].shape[0]
+    rows = trace.shape(reduction.inputs[0])[0]
     behind = sorted(trace.ancestors(reduction.inputs[0]) & data)
-    sizes = [trace.values[value].shape[0] for value in behind]
+    sizes = [trace.shape(value)[0] for value in behind]
     return rows if rows in sizes else next((s for s in sizes if s > 1 and rows % s == 0), rows)
 
 
@@ -124,7 +120,7 @@ def _terms(
     for op in reductions:
         result = tensors[op.outputs[0]]
         for value in op.inputs:
-            shape = trace.values[value].shape
+            shape = trace.shape(value)
             if tensors[value].requires_grad and shape and shape[0] % size == 0:
                 (weight,) = torch.autograd.grad(loss, result, retain_graph=True)
                 yield value, torch.autograd.grad(result, tensors[value], weight, True)[0]
@@ -146,7 +142,7 @@ def _first_mixing(
     if size < 2:
         return None
     replay = Replay(trace, tape, terms, data)
-    batches = [v for v in replay.constants if v in data and trace.values[v].shape[0] == size]
+    batches = [v for v in replay.constants if v in data and trace.shape(v)[0] == size]
     changed = {value: _with_another_first_sample(replay.constants[value]) for value in batches}
     with torch.no_grad():
         before, after = replay.run({}), replay.run(changed)

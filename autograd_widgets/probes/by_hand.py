@@ -12,8 +12,9 @@ from autograd_widgets.model import naming
 from autograd_widgets.model.measures import Agreement, Comparison, Repair
 from autograd_widgets.model.trace import Trace
 from autograd_widgets.probes import repairs
+from autograd_widgets.probes.judge import Judge, agreement, coarser, rounding_slack
 from autograd_widgets.probes.numeric import own_gradient
-from autograd_widgets.probes.repairs import Judge, Surroundings
+from autograd_widgets.probes.repairs import Surroundings
 from autograd_widgets.probes.replay import CannotReplay, Replay, reproduces, widened
 from autograd_widgets.probes.slopes import noise_like
 from autograd_widgets.probes.surroundings import surroundings
@@ -53,7 +54,7 @@ class Examiner:
         trace = self.trace
         behind = () if by_hand is None else trace.ancestors(by_hand)
         terms = max((trace.values[value].size for value in behind), default=1000)
-        return Judge(truth, repairs.rounding_slack(repairs.coarser(candidate, truth), terms))
+        return Judge(truth, rounding_slack(coarser(candidate, truth), terms))
 
     def measure(
         self, draft: Comparison, candidate: torch.Tensor, truth: torch.Tensor, index: int | None
@@ -61,30 +62,25 @@ class Examiner:
         """Fill in a comparison. `index` is the pass that gave the true gradient, if recorded."""
         candidate = candidate.to(truth.device)
         judge = self.judge(truth, candidate, draft.by_hand)
-        found = repairs.agreement(candidate, truth, judge)
+        found = agreement(candidate, truth, judge)
         if found.verdict == "differs" and found.gap is not None and draft.by_hand is not None:
             judge.tolerance += self._noise(draft.by_hand, found.precision)
-            found = repairs.agreement(candidate, truth, judge)
+            found = agreement(candidate, truth, judge)
         if found.verdict != "differs":
             return replace(draft, agreement=found)
         own = None if index is None else self.gradient_in_pass(index, draft.of)
-        if own is not None and self.judge(own, candidate, draft.by_hand).accepts(
-            candidate.double()
-        ):
+        if own is not None and self.judge(own, candidate, draft.by_hand).accepts(candidate):
             return replace(draft, agreement=found, leftover=True)
         most_steps = 3 if draft.evidence in ("asked", "compared") else 2
         near = self._surroundings(draft, index)
-        found = self._other_equation(draft.by_hand, found, judge) or repairs.with_repair(
-            found, candidate, judge, near, most_steps
-        )
+        repaired = self._other_equation(draft.by_hand, found, judge)
+        found = repaired or repairs.with_repair(found, candidate, judge, near, most_steps)
         draft = replace(draft, agreement=found)
         if index is None:
             return draft
         missing = self._missing_path(index, draft.of, candidate.double(), judge)
-        born_in = (
-            self._born_in(index, draft) if found.repair else self._first_misnamed(index, draft)
-        )
-        return replace(draft, missing_path=missing, born_in=born_in)
+        first_wrong = self._born_in if found.repair else self._first_misnamed
+        return replace(draft, missing_path=missing, born_in=first_wrong(index, draft))
 
     def _noise(self, by_hand: int, precision: float) -> float:
         """How far rounding can move this formula, which is far if its terms nearly cancel."""
@@ -114,7 +110,7 @@ class Examiner:
             recent = trace.ops[max(op.id - 200, 0) : op.id]
             values |= {v for other in recent for v in other.outputs if v not in trace.gradients}
             function = op.site.place.function
-        return surroundings(trace, self.tape, values - {draft.by_hand or -1}, function)
+        return surroundings(trace, self.tape, values.difference([draft.by_hand]), function)
 
     def _other_equation(
         self, by_hand: int | None, found: Agreement, judge: Judge
@@ -162,10 +158,10 @@ class Examiner:
             copy = self.tape.value(value)
             if copy is None or not naming.variable(trace, value) or self.is_forward(index, copy):
                 continue
-            for truth in inner:
-                if truth is not None and truth.shape == copy.shape and copy.numel() > 1:
-                    if self.judge(truth, copy, value).accepts(copy.double() * repair.factor):
-                        return value
+            alike = (truth for truth in inner if truth is not None and truth.shape == copy.shape)
+            for truth in alike if copy.numel() > 1 else ():
+                if self.judge(truth, copy, value).accepts(copy.double() * repair.factor):
+                    return value
         return None
 
     def _first_misnamed(self, index: int, draft: Comparison) -> int | None:
@@ -176,15 +172,13 @@ class Examiner:
         inner = {naming.variable(trace, value): value for value in self.nodes_of(index)}
         steps = sorted(trace.ancestors(draft.by_hand) - trace.behind_losses - {draft.by_hand})
         for name, value in {naming.variable(trace, value): value for value in steps}.items():
-            owner = next(
-                (v for n, v in inner.items() if n and naming.names_gradient_of(name, n)), None
-            )
-            copy = self.tape.value(value)
+            owners = (v for n, v in inner.items() if n and naming.names_gradient_of(name, n))
+            owner, copy = next(owners, None), self.tape.value(value)
             truth = None if owner is None else self.gradient_in_pass(index, owner)
             if copy is not None and truth is not None and copy.shape == truth.shape:
                 judge = self.judge(truth, copy, value)
                 judge.tolerance += self._noise(value, draft.agreement.precision)
-                if not judge.accepts(copy.double()):
+                if not judge.accepts(copy):
                     return value
         return None
 
@@ -194,9 +188,10 @@ class Examiner:
             return False
         for value in self.trace.ancestors(*self.trace.passes[index].roots):
             copy = self.tape.value(value)
-            if copy is not None and copy.shape == candidate.shape and copy.dtype == candidate.dtype:
-                if torch.allclose(copy.abs(), candidate.abs(), rtol=1e-4, atol=1e-7):
-                    return True
+            if copy is None or (copy.shape, copy.dtype) != (candidate.shape, candidate.dtype):
+                continue
+            if torch.allclose(copy.abs(), candidate.abs().to(copy.device), rtol=1e-4, atol=1e-7):
+                return True
         return False
 
 

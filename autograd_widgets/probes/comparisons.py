@@ -13,17 +13,20 @@ import numpy as np
 import torch
 
 from autograd_widgets.model import naming
+from autograd_widgets.model.graph import squeezed
 from autograd_widgets.model.measures import Agreement, Comparison
 from autograd_widgets.model.source import Site
 from autograd_widgets.model.trace import Trace
 from autograd_widgets.probes import pairs, repairs
 from autograd_widgets.probes.by_hand import Examiner
+from autograd_widgets.probes.judge import agreement
 from autograd_widgets.probes.numbers import is_plain
 from autograd_widgets.probes.tape import Tape
 
 SECONDS = 5.0
 REPEATS = 4  # of one comparison in a loop
 MOST_GUESSES = 80
+_LABELS = ("autograd", "by hand", "manual", "analytic")
 UNMEASURED = Agreement("differs", ((), ()))
 
 
@@ -108,26 +111,12 @@ class Comparer:
 
     def _best_printed(self, settled: list[Comparison]) -> list[Comparison]:
         """Of all that stands beside a gradient, what comes nearest to it; each tensor only once."""
-        open_pairs = (
-            pair
-            for pair in pairs.printed(self._trace)
-            if not any(pair.by_hand == row.by_hand for row in settled)
-        )
-        rows = [
-            row for row in map(self._measure, open_pairs) if row and _is_credible(self._trace, row)
-        ]
+        taken = {row.by_hand for row in settled}
+        open_pairs = (pair for pair in pairs.printed(self._trace) if pair.by_hand not in taken)
+        measured = filter(None, map(self._measure, open_pairs))
         best: list[Comparison] = []
-        for row in sorted(rows, key=_distance):
-            rivals = (
-                other
-                for other in (*settled, *best)
-                if (other.name == row.name) != (other.expression == row.expression)
-                and (other.name == row.name or other.by_hand == row.by_hand)
-            )
-            if all(
-                _distance(row) == 0 == _distance(other) and other.name == row.name
-                for other in rivals
-            ):
+        for row in sorted((r for r in measured if _is_credible(self._trace, r)), key=_distance):
+            if not any(_rules_out(other, row) for other in (*settled, *best)):
                 best.append(row)
         return best
 
@@ -184,7 +173,7 @@ class Comparer:
                 continue
             draft = self._draft(of, value, code, "guessed", None)
             judge = examiner.judge(truth, candidate, value)
-            found = repairs.agreement(candidate, truth, judge)
+            found = agreement(candidate, truth, judge)
             if found.verdict == "differs" and is_last and of in leaves:
                 found = repairs.with_repair(found, candidate, judge, repairs.Surroundings(), 2)
                 if found.repair is None and not hinted:
@@ -215,17 +204,22 @@ def _is_credible(trace: Trace, row: Comparison) -> bool:
     if found.verdict != "differs" or row.leftover or row.missing_path is not None:
         return True
     line = row.site.source.line(row.site.line).replace(".grad", "") if row.site else ""
-    labels = ("autograd", "by hand", "manual", "analytic")
-    hinted = naming.hints_at_gradient(row.expression) or any(
-        word in line.lower() for word in labels
-    )
-    hinted = hinted or naming.names_gradient_of(row.expression, row.name)
+    is_labelled = any(word in line.lower() for word in _LABELS)
+    is_named = naming.names_gradient_of(row.expression, row.name)
+    hinted = is_labelled or is_named or naming.hints_at_gradient(row.expression)
     if not hinted and row.by_hand is not None and pairs.is_residual(trace, row.by_hand):
         return False
     if found.repair:
-        has_many = repairs.squeezed(found.shapes[0]) != ()
+        has_many = squeezed(found.shapes[0]) != ()
         return hinted or (has_many and (found.repair.steps == 1 or found.repair.factor is not None))
     return hinted and found.gap is not None
+
+
+def _rules_out(kept: Comparison, row: Comparison) -> bool:
+    """A formula stands for one gradient, and a gradient has several only if all are right."""
+    if kept.name != row.name:
+        return (kept.expression, kept.by_hand) == (row.expression, row.by_hand)
+    return kept.expression != row.expression and _distance(kept) + _distance(row) > 0
 
 
 def _distance(row: Comparison) -> float:

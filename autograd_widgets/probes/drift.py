@@ -25,7 +25,7 @@ def measure(trace: Trace, tape: Tape, starts: Mapping[int, object]) -> Drift | N
             groups[re.split(r"[.\[]", name)[0]].append(tensor)
     for members in groups.values():
         members.sort(key=trace.names.__getitem__)
-    together = [trace.tensors(leaf.value for leaf in call.leaves) for call in trace.passes]
+    together = [trace.leaves_of(call) for call in trace.passes]
     for (first, ours), (second, theirs) in itertools.combinations(list(groups.items())[:30], 2):
         if [starts.get(t) for t in ours] != [starts.get(t) for t in theirs]:
             continue
@@ -38,11 +38,11 @@ def _history(trace: Trace, tape: Tape) -> dict[int, dict[int, torch.Tensor]]:
     """For each parameter, some of its numbers after each step, until the record first breaks."""
     calls = defaultdict(list)
     for op, call in trace.backward_calls:
-        for tensor in trace.tensors(leaf.value for leaf in call.leaves):
+        for tensor in trace.leaves_of(call):
             calls[tensor].append(op)
     history: dict[int, dict[int, torch.Tensor]] = defaultdict(dict)
     for number, move in enumerate(trace.moves):
-        tensor = trace.values[move.parameter].tensor
+        tensor = trace.tensor(move.parameter)
         step = bisect_right(calls[tensor], move.op, key=lambda op: op.id)
         is_unbroken = step and calls[tensor][0].window == trace.ops[move.op].window
         if move.result is None and is_unbroken and number in tape.samples:

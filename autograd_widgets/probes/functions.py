@@ -19,6 +19,7 @@ from autograd_widgets.model.measures import FunctionCall, FunctionCheck
 from autograd_widgets.model.ops import Ref
 from autograd_widgets.model.trace import Trace
 from autograd_widgets.probes import recall, repairs
+from autograd_widgets.probes.judge import Judge, agreement
 from autograd_widgets.probes.replay import CannotReplay, Replay, hides_work, reproduces, widened
 from autograd_widgets.probes.slopes import noise_like, slope_along, unit
 from autograd_widgets.probes.tape import Tape
@@ -38,9 +39,8 @@ def check(
     done: set[object] = set()
     for index, node, call in _nodes(trace):
         op = trace.ops[call.op]
-        if (call.type, op.stack) in done or any(
-            c.agreement.verdict == "differs" and c.call.type == call.type for c in checks
-        ):
+        wrong = {each.call.type for each in checks if each.agreement.verdict == "differs"}
+        if (call.type, op.stack) in done or call.type in wrong:
             continue
         done.add((call.type, op.stack))
         try:
@@ -79,13 +79,10 @@ class _Case:
         slots = range(len(trace.passes[index].nodes[node].shapes))
         # A node has a slot for every output of the forward, and we hold those that are tensors.
         self._incoming = [tape.arrived(index, node, slot) for slot in slots]
-        if len(self._incoming) != len(self._op.outputs) or all(g is None for g in self._incoming):
+        arrived = [gradient for gradient in self._incoming if gradient is not None]
+        if not arrived or len(self._incoming) != len(self._op.outputs):
             raise CannotReplay("its gradients were not copied, being too large or unusual")
-        if not all(
-            bool(g.isfinite().all()) and g.is_floating_point()
-            for g in self._incoming
-            if g is not None
-        ):
+        if not all(each.is_floating_point() and each.isfinite().all() for each in arrived):
             raise CannotReplay("the gradient that reached it was complex or not finite")
         for result, value, gradient in zip(self._forward({}), self._op.outputs, self._incoming):
             recorded = tape.value(value)
@@ -99,9 +96,8 @@ class _Case:
 
     def _height(self, given: Mapping[int, torch.Tensor]) -> torch.Tensor:
         pairs = zip(self._forward(given), self._incoming)
-        return torch.stack(
-            [(out.double() * g.double()).sum() for out, g in pairs if g is not None]
-        ).sum()
+        shares = [(out.double() * g.double()).sum() for out, g in pairs if g is not None]
+        return torch.stack(shares).sum()
 
     def checks(self) -> Iterator[FunctionCheck]:
         index, node = self._where
@@ -141,8 +137,8 @@ class _Case:
             truth = _by_coordinates(function, point, claimed.double(), step)
             relative = relative if self._is_replayed else max(relative, 5e-3)
         floor = relative * 1e-2 * float(incoming.abs().max())
-        judge = repairs.Judge(truth, relative, floor)
-        found = repairs.agreement(claimed, truth, judge)
+        judge = Judge(truth, relative, floor)
+        found = agreement(claimed, truth, judge)
         direction = unit(claimed.double() - truth)
         if found.verdict == "differs":
             slope = slope_along(function, point, function(point), direction, step)
@@ -151,8 +147,8 @@ class _Case:
                 found = replace(found, verdict="close")
             elif not slope.is_smooth(slack):  # kinks, where either side's slope will do
                 truth = _by_coordinates(function, point, claimed.double(), step)
-                judge = repairs.Judge(truth, relative, floor)
-                found = repairs.agreement(claimed, truth, judge)
+                judge = Judge(truth, relative, floor)
+                found = agreement(claimed, truth, judge)
         intent = ""
         if found.verdict == "differs":
             result = self._forward({})[0]
@@ -179,32 +175,23 @@ class _Case:
 
     def _surroundings(self, incoming: torch.Tensor) -> repairs.Surroundings:
         trace, tensors = self._trace, dict.fromkeys(self._incoming_names()[:1], incoming)
-        saved = saved_under(trace, self._call)
+        saved = _saved_under(trace, self._call)
         tensors |= {n: copy for n, v in saved.items() if (copy := self._tape.value(v)) is not None}
-        shapes = [trace.values[value].shape for value in self._op.inputs]
-        sizes = {
-            s: f"the size of dimension {d} of the input" for d, s in enumerate(shapes[0]) if s > 1
-        }
-        sizes.setdefault(
-            trace.values[self._op.inputs[0]].size, "the number of elements of the input"
-        )
+        first = trace.values[self._op.inputs[0]]
+        sizes = {s: f"the size of dimension {d} of the input" for d, s in enumerate(first.shape)}
+        sizes.setdefault(first.size, "the number of elements of the input")
         suspect = self._incoming_names()[0] if self._ignores_incoming() else ""
         return repairs.Surroundings(tensors, {s: w for s, w in sizes.items() if s > 1}, suspect)
 
 
-def saved_under(trace: Trace, call: FunctionCall) -> dict[str, int]:
+def _saved_under(trace: Trace, call: FunctionCall) -> dict[str, int]:
     """The forward's tensors whose names the backward uses too."""
-    nodes = ast.walk(call.backward.node) if call.backward and call.backward.node else ()
-    used = {node.id for node in nodes if isinstance(node, ast.Name)}
+    backward = call.backward.node if call.backward else None
+    used = {n.id for n in (ast.walk(backward) if backward else ()) if isinstance(n, ast.Name)}
     named: dict[str, int] = {}
     for slot, argument in enumerate(trace.ops[call.op].args):
-        if (
-            isinstance(argument, Ref)
-            and (
-                name := syntax.forward_argument(call.backward.node if call.backward else None, slot)
-            )
-            in used
-        ):
+        name = syntax.forward_argument(backward, slot)
+        if isinstance(argument, Ref) and name in used:
             named[name] = argument.value
     for op in map(trace.ops.__getitem__, call.inner):
         for value in (*op.inputs, *op.outputs):

@@ -80,9 +80,9 @@ def check(trace: Trace, tape: Tape, skip: Skip) -> list[NumericCheck]:
     for index, call in passes:
         try:
             for found in _check_pass(trace, tape, index, call, deadline, skip):
-                checks.setdefault(trace.values[found.value].tensor, found)
+                checks.setdefault(trace.tensor(found.value), found)
         except CannotReplay as reason:
-            place = trace.ops[call.op or 0].site.place
+            place = trace.caller(call).site.place
             skip(f"Finite differences did not check the backward pass at {place}: {reason}.")
     return list(checks.values())
 
@@ -117,8 +117,8 @@ def _check_pass(
 
 
 def _copies(trace: Trace, objective: Objective, leaf: int) -> list[int]:
-    tensor = trace.values[leaf].tensor
-    return [value for value in objective.replay.constants if trace.values[value].tensor == tensor]
+    tensor = trace.tensor(leaf)
+    return [value for value in objective.replay.constants if trace.tensor(value) == tensor]
 
 
 def _in_float64(trace: Trace, objective: Objective) -> dict[int, torch.Tensor]:

@@ -16,8 +16,8 @@ from typing import Any
 import torch
 
 from autograd_widgets import torch_internals as internals
-from autograd_widgets.model.graph import Shape
-from autograd_widgets.model.passes import Fault
+from autograd_widgets.model.graph import Shape, stretches_to
+from autograd_widgets.model.passes import Cause, Fault
 from autograd_widgets.probes.graph import LiveGraph
 from autograd_widgets.probes.numbers import is_plain, shape_of
 
@@ -28,21 +28,19 @@ _SOUND = re.compile(r"Addmm|Mm|Bmm|Convolution|Embedding|(Log)?Softmax|Native\w+
 # These write into a workspace that the real pass needs, or draw random numbers.
 _NEVER_CALLED = re.compile(r"Rnn|Lstm|Attention|::")
 _ABOUT_SHAPES = re.compile(r"shape|size|dimension|index", re.IGNORECASE)
+_TORCH_SAYS: dict[Cause, str] = {
+    "freed": "backward through the graph a second time",
+    "modified": "modified by an inplace operation",
+    "no-graph": "does not require grad and does not have a grad_fn",
+    "no-seed": "can be implicitly created only for scalar outputs",
+    "seed-shape": "Mismatch in shape: grad_output",
+    "shape": "returned an invalid gradient",
+}
 
 
-def classify(message: str) -> Any:
+def classify(message: str) -> Cause:
     """The cause of a `Fault` that torch's error stands for."""
-    for cause, words in (
-        ("freed", "backward through the graph a second time"),
-        ("modified", "modified by an inplace operation"),
-        ("no-graph", "does not require grad and does not have a grad_fn"),
-        ("no-seed", "can be implicitly created only for scalar outputs"),
-        ("seed-shape", "Mismatch in shape: grad_output"),
-        ("shape", "returned an invalid gradient"),
-    ):
-        if words in message:
-            return cause
-    return "other"
+    return next((cause for cause, words in _TORCH_SAYS.items() if words in message), "other")
 
 
 def check_roots(roots: list[torch.Tensor], seeds: list[Any], batched: bool) -> Fault | None:
@@ -147,30 +145,41 @@ class Preflight:
         if not all(map(is_plain, _all_saved(node))):
             return None
         zeros = [
-            (
-                torch.zeros(slot.shape, dtype=slot.dtype, device=slot.device)
-                if (index, position) in fed
-                else None
-            )
+            _zeros(slot) if (index, position) in fed else None
             for position, slot in enumerate(internals.gradient_slots(node) or ())
         ]
         try:
             with torch.no_grad():
                 gradients = node(*zeros)
-        except NotImplementedError as error:
-            has_no_formula = "derivative for" in str(error)
-            return Fault("other", str(error), index) if has_no_formula else None
         except (RuntimeError, IndexError) as error:
-            cause = classify(str(error))
-            if cause == "other" and not _ABOUT_SHAPES.search(str(error)):
-                return None  # zeros are not the real gradient, so it proves nothing
-            return Fault("shape" if cause == "other" else cause, str(error), index)
+            cause = _proven_by(error)
+            return Fault(cause, str(error), index) if cause else None
         gradients = gradients if isinstance(gradients, tuple) else (gradients,)
         for slot, (gradient, edge) in enumerate(zip(gradients, graph.nexts[index])):
             needed = _needed(graph, edge)
-            if is_plain(gradient) and needed is not None and not _sums_to(gradient.shape, needed):
+            # The engine sums a gradient over the dimensions that its input was broadcast along.
+            if (
+                is_plain(gradient)
+                and needed is not None
+                and not stretches_to(needed, gradient.shape)
+            ):
                 return Fault("shape", "", index, None, slot, shape_of(gradient), needed)
         return None
+
+
+def _proven_by(error: Exception) -> Cause | None:
+    """None for an error that may be due to the zeros, which are not the real gradient."""
+    if "derivative for" in str(error):
+        return "other"
+    if isinstance(error, NotImplementedError):
+        return None
+    if (cause := classify(str(error))) != "other":
+        return cause
+    return "shape" if _ABOUT_SHAPES.search(str(error)) else None
+
+
+def _zeros(slot: Any) -> torch.Tensor:
+    return torch.zeros(slot.shape, dtype=slot.dtype, device=slot.device)
 
 
 def _needed(graph: LiveGraph, edge: tuple[int, int] | None) -> Shape | None:
@@ -178,12 +187,6 @@ def _needed(graph: LiveGraph, edge: tuple[int, int] | None) -> Shape | None:
     if not edge or not slots or slots[edge[1]].is_nested_tensor:
         return None
     return tuple(slots[edge[1]].shape)
-
-
-def _sums_to(found: Shape, needed: Shape) -> bool:
-    """The engine sums a gradient over the dimensions that its input was broadcast along."""
-    pairs = zip(reversed(found), reversed(needed))
-    return len(found) >= len(needed) and all(want in (1, have) for have, want in pairs)
 
 
 def _all_saved(node: Any) -> list[torch.Tensor]:

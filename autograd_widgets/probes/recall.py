@@ -65,20 +65,18 @@ def called_again(cls: Any, op: Op, tape: Tape) -> Forward:
 
 
 def _has_side_effects(code: Any, takes_context: bool) -> bool:
-    previous = None
+    previous: Any = None
     for instruction in dis.get_instructions(code):
         loaded = previous and previous.argval
         loaded = loaded[-1] if isinstance(loaded, tuple) and loaded else loaded
-        if instruction.opname in ("STORE_GLOBAL", "STORE_DEREF"):
-            return True
-        if instruction.opname == "STORE_ATTR" and not (
-            takes_context and loaded == code.co_varnames[0]
+        is_context = takes_context and loaded == code.co_varnames[0]
+        is_key = previous and previous.opname == "LOAD_CONST" and isinstance(loaded, str)
+        if (
+            instruction.opname in ("STORE_GLOBAL", "STORE_DEREF")
+            or (instruction.opname == "STORE_ATTR" and not is_context)
+            or (instruction.opname == "STORE_SUBSCR" and is_key)  # `calls["forward"] = 1`
+            or instruction.opname in ("SWAP", "ROT_THREE")  # `+=` on an item
         ):
-            return True
-        if instruction.opname == "STORE_SUBSCR" and previous and isinstance(loaded, str):
-            if previous.opname == "LOAD_CONST":  # as in `calls["forward"] += 1`
-                return True
-        if instruction.opname in ("SWAP", "ROT_THREE"):  # `+=` on an item
             return True
         previous = instruction
     return not _EFFECTS.isdisjoint(code.co_names)

@@ -1,4 +1,4 @@
-"""Hold a candidate against a gradient, and search for the change that makes the two agree."""
+"""The search for the change that makes a wrong gradient agree with the right one."""
 
 from __future__ import annotations
 
@@ -7,13 +7,14 @@ import math
 import time
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from fractions import Fraction
+from functools import partial
 
 import torch
 
-from autograd_widgets.model.graph import Shape
+from autograd_widgets.model.graph import Shape, squeezed, stretches_to
 from autograd_widgets.model.measures import Agreement, Repair
-from autograd_widgets.probes.numbers import dtype_name
+from autograd_widgets.probes import factors
+from autograd_widgets.probes.judge import Judge
 
 SECONDS = 1.0  # for one search
 HEAT_MAP_SIDE = 24
@@ -28,53 +29,6 @@ class Surroundings:
     tensors: Mapping[str, torch.Tensor] = field(default_factory=dict)  # by the code that gives them
     sizes: Mapping[int, str] = field(default_factory=dict)  # 7: "the batch size"
     suspect: str = ""  # a tensor that the formula should use and does not
-
-
-class Judge:
-    def __init__(self, truth: torch.Tensor, relative: float, floor: float = 0.0) -> None:
-        self.truth = truth.double()
-        self.scale = float(self.truth.abs().max()) if truth.numel() else 0.0
-        self.tolerance = relative * self.scale + floor
-
-    def gap(self, candidate: torch.Tensor) -> float | None:
-        """None if the shapes differ in more than dimensions of size 1."""
-        if squeezed(candidate.shape) != squeezed(self.truth.shape):
-            return None
-        difference = candidate.reshape(self.truth.shape) - self.truth
-        return float(difference.abs().max()) if difference.numel() else 0.0
-
-    def accepts(self, candidate: torch.Tensor) -> bool:
-        gap = self.gap(candidate)
-        return gap is not None and gap <= self.tolerance
-
-
-def squeezed(shape: Shape) -> Shape:
-    return tuple(size for size in shape if size != 1)
-
-
-def rounding_slack(dtype: torch.dtype, terms: int) -> float:
-    """The relative error that a sum of so many terms may gather."""
-    precision = torch.finfo(dtype).eps
-    return precision * (4 if precision > 1e-4 else 16 + 4 * math.sqrt(terms))
-
-
-def coarser(left: torch.Tensor, right: torch.Tensor) -> torch.dtype:
-    floats = [tensor.dtype for tensor in (left, right) if tensor.is_floating_point()]
-    return max(floats, key=lambda dtype: torch.finfo(dtype).eps)
-
-
-def agreement(candidate: torch.Tensor, truth: torch.Tensor, judge: Judge) -> Agreement:
-    """The verdict alone; `with_repair` goes on from it."""
-    gap, dtype = judge.gap(candidate.double()), coarser(candidate, truth)
-    is_close = gap is not None and gap <= judge.tolerance
-    return Agreement(
-        "exact" if gap == 0 else "close" if is_close else "differs",
-        (tuple(candidate.shape), tuple(truth.shape)),
-        gap,
-        judge.scale,
-        dtype_name(dtype),
-        torch.finfo(dtype).eps,
-    )
 
 
 def with_repair(
@@ -103,31 +57,29 @@ def _repairs(candidate: torch.Tensor, truth: torch.Tensor, near: Surroundings) -
     forms = list(_forms(tuple(candidate.shape), tuple(truth.shape)))
     for suffix, reason, form in forms:
         if suffix:
-            yield Repair("{}" + suffix, reason), _later(form, candidate)
+            yield Repair("{}" + suffix, reason), partial(form, candidate)
     for way in forms if near.suspect else ():
         yield from _with_tensor(candidate, truth, way, near.suspect, near.tensors[near.suspect])
     fitted = []
     for suffix, reason, form in forms:
         shaped = form(candidate).reshape(truth.shape)
-        factor = _fit(shaped, truth)
-        for code, number, words in _spellings(factor, near.sizes, truth.numel()):
+        factor = factors.fit(shaped, truth)
+        for code, number, words in factors.spellings(factor, near.sizes, truth.numel()):
             template = "-{}" + suffix if number == -1 else "{}" + suffix + code
             repair = Repair(template, _both(reason, words), 1 + bool(suffix), number)
             if number == factor and not number.is_integer():
-                fitted.append((replace(repair, steps=repair.steps + 1), _later(shaped.mul, number)))
+                fitted.append(
+                    (replace(repair, steps=repair.steps + 1), partial(shaped.mul, number))
+                )
             else:
-                yield repair, _later(shaped.mul, number)
+                yield repair, partial(shaped.mul, number)
     for (suffix, reason, form), (code, tensor) in itertools.product(forms, near.tensors.items()):
         yield from _with_tensor(candidate, truth, (suffix, reason, form), code, tensor.double())
     yield from fitted
 
 
-def _later(function: Callable[..., torch.Tensor], *args: object) -> Callable[[], torch.Tensor]:
-    return lambda: function(*args)
-
-
 def _both(first: str, second: str) -> str:
-    return f"{first}, and {second}" if first else second
+    return ", and ".join(filter(None, (first, second)))
 
 
 def _forms(have: Shape, need: Shape) -> Iterator[Form]:
@@ -155,20 +107,12 @@ def _forms(have: Shape, need: Shape) -> Iterator[Form]:
     for first, second in itertools.combinations(wide, 2):
         rest = tuple(size for d, size in enumerate(have) if d not in (first, second))
         if have[first] == have[second] and rest == need:
-            yield (
-                f".diagonal(0, {first}, {second}).sum(-1)",
-                (
-                    f"it is an outer product where dimensions {first} and {second} should be summed"
-                    " as one"
-                ),
-                _contraction(first, second),
-            )
-    if math.prod(have) < math.prod(need) and _stretches(have, need):
-        yield (
-            f".expand({need})",
-            "it has to be repeated to the gradient's shape",
-            _method("expand", need),
-        )
+            pair = f"dimensions {first} and {second}"
+            reason = f"it is an outer product where {pair} should be summed as one"
+            yield f".diagonal(0, {first}, {second}).sum(-1)", reason, _contraction(first, second)
+    if math.prod(have) < math.prod(need) and stretches_to(have, need):
+        reason = "it has to be repeated to the gradient's shape"
+        yield f".expand({need})", reason, _method("expand", need)
 
 
 def _method(name: str, argument: object) -> Callable[[torch.Tensor], torch.Tensor]:
@@ -177,61 +121,6 @@ def _method(name: str, argument: object) -> Callable[[torch.Tensor], torch.Tenso
 
 def _contraction(first: int, second: int) -> Callable[[torch.Tensor], torch.Tensor]:
     return lambda tensor: tensor.diagonal(0, first, second).sum(-1)
-
-
-def _stretches(small: Shape, large: Shape) -> bool:
-    pairs = zip(reversed(small), reversed(large))
-    return len(small) <= len(large) and all(mine in (1, theirs) for mine, theirs in pairs)
-
-
-def _fit(candidate: torch.Tensor, truth: torch.Tensor) -> float:
-    length = float(candidate.square().sum())
-    return float((candidate * truth).sum()) / length if 0 < length < math.inf else 0.0
-
-
-def _spellings(
-    factor: float, sizes: Mapping[int, str], count: int
-) -> Iterator[tuple[str, float, str]]:
-    """A factor as code, as the number that the code means, and in words."""
-    if not factor or not math.isfinite(factor):
-        return
-    sign = -1 if factor < 0 else 1
-    plain = {1, 2, 3, 4, *sizes, *(size - 1 for size in sizes if size > 2)}
-    near = [
-        Fraction(top, bottom)
-        for top, bottom in itertools.product(sorted(plain), repeat=2)
-        if math.isclose(top / bottom, abs(factor), rel_tol=0.02)
-    ]
-    for ratio in sorted(dict.fromkeys(near), key=lambda r: abs(float(r) - abs(factor)))[:2]:
-        if sign * ratio != 1:
-            yield _code(sign, ratio), sign * float(ratio), _words(sign, ratio, sizes)
-    if count > 2:
-        yield f" * {factor:.9g}", factor, f"it is off by a constant factor of {factor:.4g}"
-
-
-def _code(sign: int, ratio: Fraction) -> str:
-    if ratio.numerator == 1:
-        return f" / {sign * ratio.denominator}"
-    return f" * {sign * ratio.numerator}" + (
-        f" / {ratio.denominator}" if ratio.denominator > 1 else ""
-    )
-
-
-def _words(sign: int, ratio: Fraction, sizes: Mapping[int, str]) -> str:
-    def told(number: int) -> str:
-        return f"{number}, {sizes[number]}" if number in sizes else str(number)
-
-    if ratio == 1:
-        return "it has the wrong sign"
-    if ratio.numerator == 1:
-        words = f"it is too large by a factor of {told(ratio.denominator)}"
-    elif ratio.denominator == 1:
-        words = f"it is too small by a factor of {told(ratio.numerator)}"
-    else:
-        words = f"it lacks a factor of {ratio.numerator} / {told(ratio.denominator)}"
-    if ratio.numerator == 1 and ratio.denominator not in sizes and 2 * ratio.denominator in sizes:
-        words = f"it lacks a factor of 2 / {told(2 * ratio.denominator)}"
-    return words if sign > 0 else f"it has the wrong sign, and {words}"
 
 
 def _with_tensor(
@@ -244,29 +133,21 @@ def _with_tensor(
         extra = len(shape) - tensor.ndim
         views[f"{code}[..., {', '.join(['None'] * extra)}]"] = tensor[(..., *[None] * extra)]
     for spelt, view in views.items():
-        if _stretches(tuple(view.shape), shape):
+        if stretches_to(tuple(view.shape), shape):
             for sign, words, method in (("*", "lacks the", "mul"), ("/", "has an extra", "div")):
                 product = f"{{}} {sign} {spelt}"
                 template = f"({product}){suffix}" if suffix else product
-                repair = Repair(
-                    template,
-                    (
-                        _both(f"it {words} factor `{code}`", reason)
-                        if reason
-                        else f"it {words} factor `{code}`"
-                    ),
-                    steps,
-                )
-                yield repair, _later(lambda m, v: form(getattr(candidate, m)(v)), method, view)
+                repair = Repair(template, _both(f"it {words} factor `{code}`", reason), steps)
+                yield repair, partial(lambda m, v: form(getattr(candidate, m)(v)), method, view)
     if tensor.shape == truth.shape and not torch.allclose(tensor, truth):
         shaped = form(candidate).reshape(truth.shape)
-        factor = float(f"{_fit(tensor, truth - shaped):.6g}")
+        factor = float(f"{factors.fit(tensor, truth - shaped):.6g}")
         factor = round(factor) if math.isclose(factor, round(factor), rel_tol=1e-4) else factor
         if factor and (truth.numel() > 2 or abs(factor) == 1):
             term = code if abs(factor) == 1 else f"{abs(factor):g} * {code}"
             words = _both(reason, f"it lacks the term `{term}`, the share of a second path")
             template = f"{{}}{suffix} {'+' if factor > 0 else '-'} {term}"
-            yield Repair(template, words, steps), _later(torch.add, shaped, factor * tensor)
+            yield Repair(template, words, steps), partial(torch.add, shaped, factor * tensor)
 
 
 def _heat_map(difference: torch.Tensor) -> tuple[tuple[float, ...], ...]:

@@ -63,7 +63,7 @@ class Replay:
             return op if -1 not in call.results and not hides_work(trace, call.inner) else None
         if _has_opaque((op.args, tuple(op.kwargs.values()))):
             return None
-        was_attached = any(trace.values[v].requires_grad for v in op.inputs)
+        was_attached = trace.any_requires_grad(op.inputs)
         is_cut = was_attached and not trace.values[value].requires_grad and not op.in_function
         is_frozen = freeze_cuts and is_cut and self._tape.value(value) is not None
         return None if is_frozen else op

@@ -25,11 +25,9 @@ def surroundings(trace: Trace, tape: Tape, values: Iterable[int], function: str)
 
     sizes: dict[int, str] = {}
     results = [v for v in named.values() if v.requires_grad and not v.is_leaf and v.shape]
-    for value in named.values():
-        is_data = not value.requires_grad and value.shape
-        if is_data and value.id in trace.behind_losses and results:
-            if all(result.shape[0] == value.shape[0] for result in results[-1:]):
-                sizes.setdefault(value.shape[0], "the batch size")
+    data = (v for v in named.values() if not v.requires_grad and v.id in trace.behind_losses)
+    if results and any(value.shape[:1] == results[-1].shape[:1] for value in data):
+        sizes[results[-1].shape[0]] = "the batch size"
     for name, value in reversed(named.items()):
         for dimension, size in enumerate(value.shape):
             sizes.setdefault(size, f"the size of dimension {dimension} of `{name}`")

@@ -69,7 +69,7 @@ def _gradient(
     for index in reversed(range(len(trace.passes))):
         call = trace.passes[index]
         for candidate in (*(leaf.value for leaf in call.leaves), *examiner.nodes_of(index)):
-            if call.finished and trace.values[candidate].tensor == trace.values[value].tensor:
+            if call.finished and trace.tensor(candidate) == trace.tensor(value):
                 is_filled = live is not None and bool(live.any())
                 recorded = live if is_filled else examiner.gradient_in_pass(index, candidate)
                 return candidate, recorded, index

@@ -149,8 +149,7 @@ def _losses(recorder: Recorder, trace: Trace) -> Iterator[Series]:
         if curve.first_pass is not None and curve.steps:
             call = trace.passes[curve.first_pass]
             name = (
-                naming.variable(trace, call.roots[0])
-                or f"loss at {trace.ops[call.op or 0].site.place}"
+                naming.variable(trace, call.roots[0]) or f"loss at {trace.caller(call).site.place}"
             )
             yield Series(name, tuple(curve.steps), tuple(curve.values))
 

@@ -29,9 +29,10 @@ def preflight_unused(state: State, passes: Passes, trace: Trace, found: Sequence
     ends = {}
     for tensor in (entry.item for entry in found if isinstance(entry.item, torch.Tensor)):
         value = state.log.known(tensor)
-        if value and value.op is not None and internals.has_settled_node(tensor):
-            if value.id not in trace.behind_losses and value.id not in trace.gradients:
-                ends[value.id] = tensor
+        if value is None or value.op is None or not internals.has_settled_node(tensor):
+            continue
+        if value.id not in trace.behind_losses and value.id not in trace.gradients:
+            ends[value.id] = tensor
     covered: set[int] = set()
     chosen = 0
     for end in sorted(ends, key=lambda end: (ends[end].numel() != 1, -end)):

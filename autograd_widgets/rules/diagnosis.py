@@ -59,6 +59,11 @@ def append(site: Site, suffix: str, node: Any = None) -> Edit | None:
     return replace(site, syntax.bracketed(site.source.text(node)) + suffix, node)
 
 
+def add_brackets(method: Site) -> tuple[str, Edit | None]:
+    """The help and the edit for a method that is named and not called."""
+    return f"add the brackets: `{method.text}()`", replace(method, f"{method.text}()")
+
+
 def rewrite(site: Site, *lines: str) -> Edit | None:
     """Put these lines in the place of a site's statement, at its indentation."""
     indent = _indentation(site)

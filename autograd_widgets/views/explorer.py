@@ -6,6 +6,7 @@ from collections import defaultdict
 from typing import Any
 
 from autograd_widgets.model.results import Results
+from autograd_widgets.model.wording import counted
 from autograd_widgets.views import words
 from autograd_widgets.views.graph import digraph, labels, layout
 from autograd_widgets.views.graph.folding import Folding, View
@@ -36,7 +37,7 @@ class Explorer:
                 f"That would draw {len(view.boxes):,} nodes, and the limit is {MOST_DRAWN}. "
                 "Fold another part first, or search for one node."
             )
-        size = words.count(len(folding.nodes), "node")
+        size = counted(len(folding.nodes), "node")
         if len(view.boxes) < len(folding.nodes):
             size += f", folded to {len(view.boxes)}"
         return {

@@ -56,7 +56,7 @@ class Page:
         }
 
     def _opening_tab(self) -> str | None:
-        if words.problems(self.results):
+        if self.results.problems:
             return "findings"
         return "gradients" if static.needs_attention(self.results) else None
 

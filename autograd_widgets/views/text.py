@@ -18,11 +18,11 @@ def render(results: Results, part: str | None = None, colour: bool = False) -> s
     if part is not None:
         lines = {"graph": _graph, "updates": _updates, "shapes": _shapes}[part](results)
         blocks = [
-            "\n".join(_mention(finding, colour) for finding in words.problems(results)),
+            "\n".join(_mention(finding, colour) for finding in results.problems),
             _block(lines, colour) or words.why_empty(results, part),
         ]
     else:
-        healthy = not words.problems(results)
+        healthy = not results.problems
         blocks = [
             _paint(results.verdict, "bold", colour),
             *(render_finding(finding, colour) for finding in results.findings),

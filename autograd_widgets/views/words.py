@@ -6,7 +6,7 @@ import math
 import re
 from collections.abc import Sequence
 
-from autograd_widgets.model.findings import Finding, Place
+from autograd_widgets.model.findings import Place
 from autograd_widgets.model.graph import Numbers, Shape
 from autograd_widgets.model.results import Results, Update
 
@@ -33,10 +33,6 @@ def clip(text: str, length: int) -> str:
 def clip_name(name: str, length: int) -> str:
     """Drop the start of a long dotted name, whose end says the most."""
     return name if len(name) <= length else "…" + name[1 - length :]
-
-
-def count(amount: int, noun: str) -> str:
-    return f"{amount:,} {noun}" + ("" if amount == 1 else "s")
 
 
 def shape(size: Shape | None) -> str:
@@ -67,10 +63,6 @@ def where(place: Place | None) -> str:
 
 def is_cell(file: str) -> bool:
     return file.startswith("In[")
-
-
-def problems(results: Results) -> list[Finding]:
-    return [finding for finding in results.findings if finding.severity != "note"]
 
 
 def surprising_first(updates: Sequence[Update]) -> list[Update]:

@@ -60,7 +60,9 @@ def test_editing_code_closes_the_old_switches():
 @pytest.mark.parametrize("make", LABS)
 def test_with_no_kernel_a_lab_is_its_code_and_result(make, monkeypatch):
     shown = []
-    monkeypatch.setattr("autograd_widgets.labs.lab.display", lambda data, raw: shown.append(data))
+    monkeypatch.setattr(
+        "autograd_widgets.views.outputs.display", lambda data, raw: shown.append(data)
+    )
     lab = make()
     lab._ipython_display_()
     (output,) = shown

@@ -109,12 +109,12 @@ def rnn(steps=1000):
     b = Builder()
     x, h = b.add("x", role="input"), b.add("h0", role="input")
     w_in, w_h = b.weight("w_in"), b.weight("w_h")
-    for step in range(steps):
-        row = b.add("select", x, call_site=0, repeat=step)
-        left = b.add("matmul", row, w_in, call_site=1, repeat=step)
-        right = b.add("matmul", h, w_h, call_site=2, repeat=step)
-        total = b.add("add", left, right, call_site=3, repeat=step)
-        h = b.add("tanh", total, name="h", call_site=4, repeat=step)
+    for _ in range(steps):
+        row = b.add("select", x, call_site=0)
+        left = b.add("matmul", row, w_in, call_site=1)
+        right = b.add("matmul", h, w_h, call_site=2)
+        total = b.add("add", left, right, call_site=3)
+        h = b.add("tanh", total, name="h", call_site=4)
     b.add("sum", h, name="loss", shape=(), call_site=5)
     return b.graph()
 

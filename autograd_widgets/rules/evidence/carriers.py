@@ -11,6 +11,7 @@ from autograd_widgets.model.passes import Pass
 from autograd_widgets.model.source import Site
 from autograd_widgets.model.trace import Trace
 from autograd_widgets.rules import diagnosis
+from autograd_widgets.rules.diagnosis import Edit
 from autograd_widgets.rules.evidence import origins
 
 
@@ -26,17 +27,14 @@ class Carrier(NamedTuple):
 def find(trace: Trace, call: Pass, towards: Op | None = None) -> Carrier | None:
     """`towards` picks, among several, one whose history holds that op."""
     now = len(trace.ops) if call.op is None else call.op
-    inner = _attached(trace, call)
+    inner = {v for v in trace.graph_behind(*call.roots) if not trace.values[v].is_leaf}
     earlier, shared = _earlier_pass(trace, now, inner)
+    since = earlier.id if earlier else -1
     for value in sorted(inner - trace.gradients.keys(), reverse=True):
         maker = trace.maker(value)
-        users = [
-            user
-            for user in trace.users(value)
-            if (earlier is None or user.id > earlier.id)
-            and (user.id == call.op or inner & set(user.outputs))
-        ]
-        if not users or (maker and (earlier is None or maker.id > earlier.id)):
+        on_the_way = (u for u in trace.users(value) if u.id == call.op or inner & set(u.outputs))
+        users = [user for user in on_the_way if user.id > since]
+        if not users or (maker and maker.id > since):
             continue
         if maker is None:
             site = origins.birth(trace, value) or users[0].site
@@ -53,13 +51,6 @@ def find(trace: Trace, call: Pass, towards: Op | None = None) -> Carrier | None:
     return None
 
 
-def _attached(trace: Trace, call: Pass) -> set[int]:
-    behind = trace.ancestors(
-        *call.roots, through=lambda op: any(trace.values[v].requires_grad for v in op.outputs)
-    )
-    return {value for value in behind if not trace.values[value].is_leaf}
-
-
 def _earlier_pass(trace: Trace, now: int, inner: set[int]) -> tuple[Op | None, set[int]]:
     """The last pass that went through the ops behind some of these values, and those values."""
     for op, other in reversed(trace.backward_calls):
@@ -74,19 +65,11 @@ def _runs_again(trace: Trace, maker: Op, earlier: Op, now: int) -> bool:
     if any((op.site, op.name) == (maker.site, maker.name) for op in trace.ops[earlier.id : now]):
         return True
     # Or it stands in the same loop as backward, after the use that fails.
-    loops = {
-        b
-        for site in earlier.stack
-        for b in syntax.blocks_around(site.node)
-        if isinstance(b, syntax.LOOPS)
-    }
-    around = {b for site in maker.stack for b in syntax.blocks_around(site.node)}
-    return (
-        now < len(trace.ops)
-        and trace.ops[now].stack == earlier.stack
-        and bool(loops)
-        and loops <= around
+    loops, around = (
+        {b for s in op.stack for b in syntax.loops_around(s.node)} for op in (earlier, maker)
     )
+    is_same_call = now < len(trace.ops) and trace.ops[now].stack == earlier.stack
+    return is_same_call and bool(loops) and loops <= around
 
 
 def _storing(trace: Trace, value: int, maker: Op, user: Op) -> tuple[Site, str]:
@@ -109,47 +92,36 @@ def stored_attribute(site: Site) -> tuple[Site, str] | None:
     for later in syntax.statements_in(syntax.scope_of(site.statement)) if site.statement else ():
         value = syntax.assigned_value(later)
         parts = value.elts if isinstance(value, (ast.Tuple, ast.List)) else [value]
-        if (
-            value
-            and later.lineno > site.line
-            and any(getattr(p, "id", None) in names for p in parts)
-        ):
+        takes_it = any(getattr(part, "id", None) in names for part in parts)
+        if value and takes_it and later.lineno > site.line:
             found = site.source.site(value)
             if dotted := [target for target in found.targets if "." in target]:
                 return found, dotted[0]
     return None
 
 
-def detaching(trace: Trace, carrier: Carrier) -> tuple[str, diagnosis.Edit | None]:
+def detaching(trace: Trace, carrier: Carrier) -> tuple[str, Edit | None]:
     """Code that cuts a state from its history, and the edit if it is certain to be right."""
-    site, name = carrier.site, carrier.name
-    value, maker = syntax.assigned_value(site.statement), trace.maker(carrier.value)
-    is_pair = bool(maker and maker.name in ("lstm", "lstm_cell")) and len(site.targets) < 3
-    if isinstance(value, ast.Tuple) and site.targets == (name,):
+    site, name, maker = carrier.site, carrier.name, trace.maker(carrier.value)
+    value = syntax.assigned_value(site.statement) if site.targets == (name,) else None
+    if isinstance(value, ast.Tuple):
         parts = (f"{syntax.bracketed(site.source.text(part))}.detach()" for part in value.elts)
         code = f"({', '.join(parts)})"
         return f"{name} = {code}", diagnosis.replace(site, code, value)
-    is_part = maker is not None and maker.name == "lstm_cell" and len(site.targets) == 2
+    layer = maker.name if maker else ""
+    is_half_a_pair = layer == "lstm_cell" and len(site.targets) == 2
+    is_pair = layer in ("lstm", "lstm_cell") and len(site.targets) < 3 and not is_half_a_pair
     code = (
-        f"tuple(part.detach() for part in {name})"
-        if is_pair and not is_part
-        else f"{name}.detach()"
+        f"{name} = tuple(part.detach() for part in {name})"
+        if is_pair
+        else f"{name} = {name}.detach()"
     )
-    is_used_this_step = any(
-        carrier.earlier and user.id < carrier.earlier.id for user in trace.users(carrier.value)
-    )
-    if value is not None and site.targets == (name,) and not is_pair:
-        if not is_used_this_step or isinstance(value, ast.Name):
-            edit = diagnosis.append(site, ".detach()", value)
-            return f"{name} = {edit.text if edit else code}", edit
-    backward = carrier.earlier.site if carrier.earlier else None
-    is_at_hand = (
-        backward and backward.place.function == site.place.function and name in site.targets
-    )
-    single = len(site.targets) <= 2 and not is_part
-    edit = (
-        diagnosis.insert_after(backward, f"{name} = {code}")
-        if backward and is_at_hand and single
-        else None
-    )
-    return f"{name} = {code}", edit
+    earlier = carrier.earlier
+    is_used_this_step = earlier and any(u.id < earlier.id for u in trace.users(carrier.value))
+    if value and not is_pair and (not is_used_this_step or isinstance(value, ast.Name)):
+        edit = diagnosis.append(site, ".detach()", value)
+        return f"{name} = {edit.text}" if edit else code, edit
+    is_whole = name in site.targets and len(site.targets) <= 2 and not is_half_a_pair
+    if earlier and is_whole and earlier.site.place.function == site.place.function:
+        return code, diagnosis.insert_after(earlier.site, code)
+    return code, None

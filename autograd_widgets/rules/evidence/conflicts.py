@@ -7,18 +7,22 @@ import re
 from typing import NamedTuple
 
 from autograd_widgets.model import families
-from autograd_widgets.model.ops import Op
+from autograd_widgets.model.graph import Shape
+from autograd_widgets.model.ops import Axis, Op
 from autograd_widgets.model.trace import Trace
-from autograd_widgets.rules.evidence.axes import Axis
 
 ABOUT_DTYPES = re.compile(
-    r"dtype|scalar[ _]?type|\b(Double|Float|Long|Half|Int|Byte|Bool)\b|type \(|must be"
-    r" long|int64|as indices"
+    r"dtype|scalar[ _]?type|\b(Double|Float|Long|Half|Int|Byte|Bool)\b|type \("
+    r"|must be long|int64|as indices"
 )
-ABOUT_SHAPES = re.compile(
+_ABOUT_SHAPES = re.compile(
     r"shape|size|dim|channel|elements|out of (range|bounds)|\dD\b|broadcast|multi-target",
     re.IGNORECASE,
 )
+
+
+def is_about_shapes(message: str) -> bool:
+    return bool(_ABOUT_SHAPES.search(message)) and not ABOUT_DTYPES.search(message)
 
 
 class Conflict(NamedTuple):
@@ -27,7 +31,7 @@ class Conflict(NamedTuple):
 
 
 def of(trace: Trace, op: Op, message: str) -> Conflict | None:
-    shapes = [trace.values[value].shape for value in op.inputs]
+    shapes = [trace.shape(value) for value in op.inputs]
     if len(shapes) < 2 or not all(shapes[:2]):
         return None
     for first, second in _pairs(op, shapes):
@@ -39,16 +43,13 @@ def of(trace: Trace, op: Op, message: str) -> Conflict | None:
 Position = tuple[int, int]  # an input's place, and its dimension
 
 
-def _pairs(op: Op, shapes: list[tuple[int, ...]]) -> list[tuple[Position, Position]]:
+def _pairs(op: Op, shapes: list[Shape]) -> list[tuple[Position, Position]]:
     """The dimensions that an op needs equal."""
     ranks = list(map(len, shapes))
     if op.name == "linear":
         return [((0, -1), (1, -1))]
-    if (
-        op.name.startswith("conv")
-        and ranks[0] >= ranks[1] - 1
-        and op.argument(6, "groups", default=1) == 1
-    ):
+    is_plain_conv = op.name.startswith("conv") and op.argument(6, "groups", default=1) == 1
+    if is_plain_conv and ranks[0] >= ranks[1] - 1:
         return [((0, 1 - ranks[1]), (1, 0 if "transpose" in op.name else 1))]
     if op.name in ("batch_norm", "instance_norm", "group_norm") and ranks[0] > 1:
         return [((0, 1), (1, 0))]
@@ -69,11 +70,7 @@ def _pairs(op: Op, shapes: list[tuple[int, ...]]) -> list[tuple[Position, Positi
         return [
             ((n, d), (0, d)) for n in range(1, len(shapes)) for d in range(ranks[0]) if d != free
         ]
-    if (
-        op.name in families.BROADCASTING
-        or op.name in ("masked_fill", "copy")
-        or families.is_loss(op)
-    ):
+    if families.pairs_numbers(op) or op.name in ("masked_fill", "copy"):
         return [
             ((a, -d), (b, -d))
             for a, b in itertools.combinations(range(len(shapes)), 2)
@@ -83,13 +80,9 @@ def _pairs(op: Op, shapes: list[tuple[int, ...]]) -> list[tuple[Position, Positi
     return []
 
 
-def _by_numbers(op: Op, shapes: list[tuple[int, ...]], message: str) -> Conflict | None:
+def _by_numbers(op: Op, shapes: list[Shape], message: str) -> Conflict | None:
     """For any other op: two sizes that torch's message names, one from each operand."""
-    if (
-        op.name in families.BROADCASTING
-        or families.is_loss(op)
-        or op.name.startswith(("conv", "cat"))
-    ):
+    if families.pairs_numbers(op) or op.name.startswith(("conv", "cat")):
         return None
     named = {int(number) for number in re.findall(r"\d+", message)} - {0, 1}
     for a, b in itertools.combinations(range(min(len(shapes), 4)), 2):
@@ -108,7 +101,7 @@ def in_own_check(trace: Trace, values: tuple[int, ...], message: str) -> tuple[A
     ]
     numbers = [int(number) for number in re.findall(r"(?<![\w(\[-])\d+", message)]
     for value in values:
-        shape = trace.values[value].shape
+        shape = trace.shape(value)
         if len(lists) == 2 and shape == lists[1] and len(lists[0]) == len(shape):
             dimension = next((d for d, size in enumerate(shape) if size != lists[0][d]), None)
             if dimension is not None:

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import ast
+import re
+from typing import NamedTuple
 
 from autograd_widgets.model import families, naming, syntax
 from autograd_widgets.model.ops import ALIAS, Op
@@ -14,116 +16,92 @@ from autograd_widgets.rules.evidence import words
 from autograd_widgets.rules.evidence.cuts import Cut
 
 REBUILDING = families.names("tensor as_tensor new_tensor") | {ALIAS}
+_TURNS_OFF = re.compile("no_grad|inference_mode|set_grad_enabled")
 
 
-def described(trace: Trace, cut: Cut) -> tuple[Site, str, str, Edit | None]:
+class Account(NamedTuple):
+    site: Site
+    what: str
+    help: str
+    edit: Edit | None = None
+
+
+def described(trace: Trace, cut: Cut) -> Account:
     op, site = cut.op, cut.op.site
     subject, name = naming.quoted(trace, cut.attached, op), words.op_name(op)
     if not op.grad_enabled and not is_turned_off(op):
-        help_ = (
-            "use `rsample()` if the distribution has it; if not, weight `log_prob` of the sample by"
-            " its reward"
+        return Account(
+            site,
+            "`sample()` draws numbers that have no graph",
+            "use `rsample()` if the distribution has it;"
+            " if not, weight `log_prob` of the sample by its reward",
         )
-        return site, "`sample()` draws numbers that have no graph", help_, None
     if not op.grad_enabled and op.name not in families.EXITS:
-        block = _no_grad_block(op)
-        return (
-            block or site,
-            (
-                "this runs with gradients turned off"
-                if not block
-                else "the forward pass runs inside this block, with gradients turned off"
-            ),
-            "move the forward pass out of `no_grad`, and keep that for updates and evaluation",
-            None,
-        )
+        return _under_no_grad(op)
     if op.id in trace.functions:
-        help_ = (
-            "pass `use_reentrant=False`"
-            if "Checkpoint" in op.name
-            else "pass the parameters to it as arguments"
-        )
-        return (
+        is_checkpoint = "Checkpoint" in op.name
+        return Account(
             site,
             f"no argument of `{op.name}` requires grad, and it hides what it uses inside",
-            help_,
-            None,
+            "pass `use_reentrant=False`"
+            if is_checkpoint
+            else "pass the parameters to it as arguments",
         )
     if op.name in ("detach", "data"):
-        receiver = naming.operand_node(op, cut.attached)
-        is_last = not any(
-            user.name in families.EXITS for value in op.outputs for user in trace.users(value)
-        )
-        edit = (
-            diagnosis.replace(site, syntax.bracketed(site.source.text(receiver)))
-            if receiver and is_last and op.outputs[0] != op.inputs[0]
-            else None
-        )
-        help_ = (
-            f"drop the `.{name}`"
-            if is_last
-            else (
-                "compute this with torch's own functions; autograd cannot follow NumPy or Python"
-                " numbers"
-            )
-        )
-        return site, f"`.{name}` drops the graph of {subject}", help_, edit
+        return _detached(trace, cut, subject)
     if op.name in families.EXITS:
-        return (
-            site,
-            f"`{name}` turns {subject} into plain numbers, which have no graph",
-            "keep it a tensor, and use torch's own functions on it",
-            None,
-        )
+        what = f"`{name}` turns {subject} into plain numbers, which have no graph"
+        return Account(site, what, "keep it a tensor, and use torch's own functions on it")
     if op.name in REBUILDING:
-        help_ = (
-            "join the tensors with `torch.stack` or `torch.cat`"
-            if len(op.inputs) > 1
-            else "use the tensor itself, or `.clone()` if you need a copy"
-        )
-        return (
-            site,
-            f"a new tensor is made from the numbers of {subject}, without its graph",
-            help_,
-            None,
-        )
-    soft = (
-        "`softmax`"
-        if "arg" in op.name or op.name in ("max", "multinomial", "topk")
-        else "`sigmoid`"
-    )
+        what = f"a new tensor is made from the numbers of {subject}, without its graph"
+        if len(op.inputs) > 1:
+            return Account(site, what, "join the tensors with `torch.stack` or `torch.cat`")
+        return Account(site, what, "use the tensor itself, or `.clone()` if you need a copy")
     if op.name in families.RANDOM - {"multinomial", "bernoulli"}:
-        return (
-            site,
-            f"`{name}` draws from {subject}, and a draw has no derivative",
-            "use `rsample()`, or `mean + std * noise`",
-            None,
-        )
-    return (
+        what = f"`{name}` draws from {subject}, and a draw has no derivative"
+        return Account(site, what, "use `rsample()`, or `mean + std * noise`")
+    picks_one = "arg" in op.name or op.name in ("max", "multinomial", "topk")
+    soft = "softmax" if picks_one else "sigmoid"
+    return Account(
         site,
         f"`{name}` makes a hard choice from {subject}, which has no derivative",
-        f"train on something smooth, such as the scores themselves or their {soft}",
-        None,
+        f"train on something smooth, such as the scores themselves or their `{soft}`",
     )
+
+
+def _under_no_grad(op: Op) -> Account:
+    help_ = "move the forward pass out of `no_grad`, and keep that for updates and evaluation"
+    if block := _no_grad_block(op):
+        what = "the forward pass runs inside this block, with gradients turned off"
+        return Account(block, what, help_)
+    return Account(op.site, "this runs with gradients turned off", help_)
+
+
+def _detached(trace: Trace, cut: Cut, subject: str) -> Account:
+    op, site = cut.op, cut.op.site
+    what = f"`.{op.name}` drops the graph of {subject}"
+    if any(user.name in families.EXITS for user in trace.users_of(op.outputs)):
+        help_ = (
+            "compute this with torch's own functions; "
+            "autograd cannot follow NumPy or Python numbers"
+        )
+        return Account(site, what, help_)
+    receiver, edit = naming.operand_node(op, cut.attached), None
+    if receiver and op.outputs[0] != op.inputs[0]:
+        edit = diagnosis.replace(site, syntax.bracketed(site.source.text(receiver)))
+    return Account(site, what, f"drop the `.{op.name}`", edit)
 
 
 def is_turned_off(op: Op) -> bool:
     """Whether the user turned gradients off; `sample()` does so by itself."""
-    return not op.grad_enabled and (
-        ".sample(" not in op.site.text or _no_grad_block(op) is not None
-    )
+    return not op.grad_enabled and (".sample(" not in op.site.text or bool(_no_grad_block(op)))
 
 
 def _no_grad_block(op: Op) -> Site | None:
     for site in op.stack:
         for outer in syntax.enclosing(site.node):
-            heads = [item.context_expr for item in getattr(outer, "items", ())] + getattr(
-                outer, "decorator_list", []
-            )
-            for head in heads:
-                if any(
-                    word in ast.unparse(head)
-                    for word in ("no_grad", "inference_mode", "set_grad_enabled")
-                ):
+            contexts = [item.context_expr for item in getattr(outer, "items", ())]
+            for head in (*contexts, *getattr(outer, "decorator_list", ())):
+                if _TURNS_OFF.search(ast.unparse(head)):
                     return site.source.site(head)
     return None

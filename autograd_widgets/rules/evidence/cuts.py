@@ -9,6 +9,7 @@ from autograd_widgets.model import families, naming, syntax
 from autograd_widgets.model.memo import once_per_trace
 from autograd_widgets.model.ops import Op
 from autograd_widgets.model.trace import Trace
+from autograd_widgets.rules.evidence import origins
 
 _LEAVING = families.EXITS - {"as_bool"}
 LOOK_BACK = 3000  # ops, for the way out that a number took
@@ -38,9 +39,8 @@ def behind(trace: Trace, value: int) -> Iterator[Cut]:
             ways += [(op, v) for used in inner for v in used.inputs if trace.values[v].is_parameter]
         ways += [(exit_, exit_.inputs[0]) for exit_ in ways_in(trace, current)]
         for through, parent in ways:
-            is_target_here = is_target or (
-                families.is_loss(through) and parent != through.inputs[0]
-            )
+            enters_as_target = families.is_loss(through) and parent != through.inputs[0]
+            is_target_here = is_target or enters_as_target
             breaks = through is not op or not found.requires_grad or found.is_leaf
             if breaks and trace.values[parent].requires_grad and parent != current:
                 yield Cut(through, parent, is_target_here)
@@ -58,39 +58,31 @@ def _exits(trace: Trace) -> list[Op]:
 
 def ways_in(trace: Trace, value: int) -> list[Op]:
     """The calls such as `.item()` whose numbers came back into torch to make this value."""
-    op, found = trace.maker(value), trace.values[value]
-    recent = [e for e in _exits(trace) if found.time - LOOK_BACK < e.id < found.time][-200:]
-    if not recent or found.tensor in trace.owners:
+    op, time = trace.maker(value), trace.values[value].time
+    recent = [e for e in _exits(trace) if time - LOOK_BACK < e.id < time][-200:]
+    if not recent or trace.is_owned(value):
         return []
     if op and op.inputs:
-        numbers = [a for a in op.args if type(a) is float]
-        exact = [e for e in recent if e.result in numbers and e.result not in (0, 1)]
-        entry = op if numbers and op.name in families.SUMS else None
-        if exact or entry is None:
-            return exact[-1:]
-    else:
-        entry = op or next(iter(trace.users(value)), None)
-    if entry is None:
-        return []
-    statements = set()
-    for site in entry.stack[: 1 if op else None]:
-        if site.statement:
-            statements |= {site.statement, *syntax.feeding(site.statement)}
-    if op and op.inputs:  # only a number that stands on this very line, in a sum
-        node = entry.site.node
-        read = syntax.names_read(node) - {naming.name(trace, v) for v in op.inputs}
-        return [
-            e
-            for e in recent
-            if e.site.statement in statements
-            and (e.site.same_statement(entry.site) or read & set(e.site.targets))
-        ][-1:]
+        return _as_an_operand(trace, op, recent)[-1:]
+    users = trace.users(value)
+    statements = origins.feeding([op.site] if op else users[0].stack if users else ())
     linked = [e for e in recent if any(site.statement in statements for site in e.stack)]
     return list({e.stack: e for e in linked}.values())
 
 
+def _as_an_operand(trace: Trace, op: Op, exits: list[Op]) -> list[Op]:
+    """The exits that gave the very number that an op takes, or that a sum's line reads."""
+    numbers = [argument for argument in op.args if type(argument) is float]
+    exact = [e for e in exits if e.result in numbers and e.result not in (0, 1)]
+    if exact or not numbers or op.name not in families.SUMS:
+        return exact
+    statements = origins.feeding([op.site])
+    read = syntax.names_read(op.site.node) - {naming.name(trace, v) for v in op.inputs}
+    feeding = (e for e in exits if e.site.statement in statements)
+    return [e for e in feeding if e.site.same_statement(op.site) or read & set(e.site.targets)]
+
+
 def parameters_behind(trace: Trace, cut: Cut) -> frozenset[int]:
-    attached = trace.ancestors(
-        cut.attached, through=lambda op: any(trace.values[v].requires_grad for v in op.outputs)
+    return trace.tensors(
+        v for v in trace.graph_behind(cut.attached) if trace.values[v].is_parameter
     )
-    return trace.tensors(value for value in attached if trace.values[value].is_parameter)

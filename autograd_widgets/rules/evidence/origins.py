@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from autograd_widgets.model import naming, syntax
 from autograd_widgets.model.ops import ALIAS, OVERWRITTEN, Op
@@ -21,6 +21,16 @@ def search(trace: Trace, word: str, matches: Callable[[ast.AST], bool]) -> Itera
             nodes = [n for n in ast.walk(source.tree) if hasattr(n, "lineno") and matches(n)]
             nodes.sort(key=lambda node: -getattr(node, "lineno", 0))
             yield from map(source.site, nodes)
+
+
+def _calls_of(trace: Trace, name: str) -> Iterator[Site]:
+    return search(trace, name, lambda node: syntax.called_name(node) == name)
+
+
+def feeding(sites: Iterable[Site]) -> set[ast.stmt]:
+    """These lines' statements, and the earlier ones whose results they read."""
+    statements = [site.statement for site in sites if site.statement]
+    return set(statements).union(*map(syntax.feeding, statements))
 
 
 def assignments(trace: Trace, matches: Callable[[str], bool], word: str) -> Iterator[Site]:
@@ -76,16 +86,11 @@ def module_site(trace: Trace, serial: int) -> Site | None:
         site = _element(module_site(trace, module.parent), int(module.attribute), module.type)
     else:
         site = attribute_site(trace, module.parent, module.attribute)
-    if site and syntax.called_name(site.node) == module.type:
-        return site
-    inside = (
-        [n for n in ast.walk(site.node) if syntax.called_name(n) == module.type]
-        if site and site.node
-        else []
-    )
-    if site and len(inside) == 1:
-        return site.source.site(inside[0])
-    calls = list(search(trace, module.type, lambda node: syntax.called_name(node) == module.type))
+    if site and site.node:
+        inside = [node for node in ast.walk(site.node) if syntax.called_name(node) == module.type]
+        if site.node in inside or len(inside) == 1:
+            return site.source.site(inside[0])
+    calls = list(_calls_of(trace, module.type))
     in_latest = [call for call in calls if call.source is calls[0].source]
     return in_latest[0] if len(in_latest) == 1 else site
 
@@ -97,9 +102,9 @@ def _element(container: Site | None, index: int, kind: str) -> Site | None:
     if len(elements) == 1 and isinstance(elements[0], ast.List):
         elements = elements[0].elts
     is_plain = not any(isinstance(element, ast.Starred) for element in elements[: index + 1])
-    return (
-        container.source.site(elements[index]) if is_plain and index < len(elements) else container
-    )
+    if is_plain and index < len(elements):
+        return container.source.site(elements[index])
+    return container
 
 
 def stock_module(trace: Trace, op: Op) -> int | None:
@@ -113,16 +118,15 @@ def stock_module(trace: Trace, op: Op) -> int | None:
 def deciding_site(trace: Trace, op: Op) -> Site:
     """Where it was decided that this op runs: for a stock layer, where the layer was made."""
     serial = stock_module(trace, op)
-    site = None if serial is None else module_site(trace, serial)
-    is_its_own = (
-        serial is not None and site and syntax.called_name(site.node) == trace.modules[serial].type
-    )
-    return site if site and is_its_own else op.site
+    if serial is None:
+        return op.site
+    site = module_site(trace, serial)
+    return site if site and syntax.called_name(site.node) == trace.modules[serial].type else op.site
 
 
 def birth(trace: Trace, value: int) -> Site | None:
     """The expression that made a value."""
-    op, tensor = trace.maker(value), trace.values[value].tensor
+    op, tensor = trace.maker(value), trace.tensor(value)
     owner = trace.owners.get(tensor)
     if op and op.name not in (ALIAS, OVERWRITTEN) and not trace.values[value].is_parameter:
         return op.site
@@ -150,9 +154,8 @@ def _wrapped_later(site: Site) -> Site | None:
     """The `nn.Parameter(x)` that follows `x = ...`: it runs no op that we could see."""
     for statement in syntax.following(site.statement):
         value = syntax.assigned_value(statement)
-        if syntax.called_name(value) == "Parameter" and syntax.names_read(value) & set(
-            site.targets
-        ):
+        takes_it = not syntax.names_read(value).isdisjoint(site.targets)
+        if takes_it and syntax.called_name(value) == "Parameter":
             return site.source.site(value)
     return None
 
@@ -162,8 +165,7 @@ def optimizer_site(trace: Trace, serial: int) -> Site | None:
     site = assignment_of(trace, optimizer.name)
     if site and isinstance(site.node, ast.Call):
         return site
-    calls = search(trace, optimizer.type, lambda node: syntax.called_name(node) == optimizer.type)
-    return next(calls, site)
+    return next(_calls_of(trace, optimizer.type), site)
 
 
 def named_but_not_called(trace: Trace, method: str, near: Site) -> Site | None:
@@ -178,8 +180,7 @@ def named_but_not_called(trace: Trace, method: str, near: Site) -> Site | None:
 
 def passed_in_from(op: Op, dimension: int) -> Site:
     """Where a new tensor's size was chosen: on its line, or by a caller that passed it in."""
-    node = op.site.node
-    arguments = node.args if isinstance(node, ast.Call) else []
+    arguments = syntax.call_arguments(op.site.node)
     sizes = [size for argument in arguments for size in getattr(argument, "elts", [argument])]
     size = sizes[dimension] if dimension < len(sizes) else None
     is_passed = isinstance(size, ast.Name) and size.id in syntax.parameters_of(size)
@@ -188,22 +189,16 @@ def passed_in_from(op: Op, dimension: int) -> Site:
 
 def is_timed(op: Op) -> bool:
     """Whether a clock or a profiler stands right around a call, or around a loop of it."""
-    lines = [
-        line
-        for site in op.stack
-        for line in (site.statement, *syntax.blocks_around(site.statement))
-    ]
-    for line in (line for line in lines if isinstance(line, ast.stmt)):
-        block = syntax.siblings(line)
-        position = block.index(line)
-        near = [s for s in block[max(position - 1, 0) : position + 2] if not hasattr(s, "body")]
-        calls = (node for root in (*near, *getattr(line, "items", ())) for node in ast.walk(root))
-        if any(
-            isinstance(call, ast.Call) and _MEASURES.search(ast.unparse(call.func))
-            for call in calls
-        ):
-            return True
-    return False
+    around = (n for s in op.stack for n in (s.statement, *syntax.blocks_around(s.statement)))
+    return any(_is_beside_a_clock(node) for node in around if isinstance(node, ast.stmt))
+
+
+def _is_beside_a_clock(statement: ast.stmt) -> bool:
+    block = syntax.siblings(statement)
+    position = block.index(statement)
+    near = [s for s in block[max(position - 1, 0) : position + 2] if not hasattr(s, "body")]
+    nodes = (node for root in (*near, *getattr(statement, "items", ())) for node in ast.walk(root))
+    return any(isinstance(n, ast.Call) and _MEASURES.search(ast.unparse(n.func)) for n in nodes)
 
 
 def appended_to(trace: Trace, container: str) -> Site | None:

@@ -17,6 +17,7 @@ from autograd_widgets.model.trace import Trace
 # stranded: training goes on with the old one. broken: the name's new tensor can get no `.grad`.
 Outcome = Literal["written-back", "leaf", "attached", "stranded", "broken", "aside"]
 _CARRYING = families.COPIES | families.CLAMPS | families.RESHAPES | families.names("min max")
+_IDLE = _CARRYING | families.DISPLAYS | families.EXITS
 
 
 class Rebinding(NamedTuple):
@@ -45,7 +46,7 @@ def _follow(trace: Trace, move: Move, result: int) -> Rebinding:
 
 def _heirs(trace: Trace, result: int) -> list[Value]:
     """The new tensor and its copies, clamped or rescaled, up to the first that is a parameter."""
-    heirs, shape = [trace.values[result]], trace.values[result].shape
+    heirs, shape = [trace.values[result]], trace.shape(result)
     for heir in heirs:
         for op in () if heir.is_parameter else trace.users(heir.id):
             rescales = (op.name == "div" and not op.grad_enabled) or op.name == "normalize"
@@ -56,54 +57,39 @@ def _heirs(trace: Trace, result: int) -> list[Value]:
 
 
 def _outcome(trace: Trace, op: Op, old: Value, heirs: list[Value], variable: str) -> Outcome:
-    rebinds = bool(variable)
-    users = [user for heir in heirs if not heir.is_parameter for user in trace.users(heir.id)]
+    users = trace.users_of(heir.id for heir in heirs if not heir.is_parameter)
     writes = {move.op for move in trace.moves if move.result is None}
-    onward = {move.op for move in trace.moves if move.result is not None}
     if any(user.id in writes or user.name == "set_data" for user in users):
         return "written-back"
-    later = [
-        (o, call) for o, call in trace.backward_calls if o.id > op.id and o.window == op.window
-    ]
-    old_goes_on = any(
-        old.tensor in trace.tensors(leaf.value for leaf in c.leaves) for _, c in later
-    )
-    is_trained_on = any(heir.id in trace.behind_losses for heir in heirs)
+    later = [call for o, call in trace.backward_calls if o.id > op.id and o.window == op.window]
+    reached = frozenset().union(*map(trace.leaves_of, later))
+    is_old_held = old.tensor in reached or old.tensor in trace.alive
     ends_unseen = not later and op.window in trace.cut_windows
     if leaves := trace.tensors(heir.id for heir in heirs if heir.is_parameter):
-        reached = (trace.tensors(leaf.value for leaf in call.leaves) for _, call in later)
-        is_own_name = (
-            trace.names.get(old.tensor, "").startswith(variable) or old.tensor not in trace.alive
-        )
-        if (
-            any(leaves & tensors for tensors in reached)
-            or ends_unseen
-            or (leaves & trace.alive and is_own_name)
-        ):
-            return "leaf"
-        return "stranded" if rebinds and (old_goes_on or old.tensor in trace.alive) else "leaf"
+        is_own_name = trace.names.get(old.tensor, "").startswith(variable)
+        has_its_place = leaves & trace.alive and (is_own_name or old.tensor not in trace.alive)
+        takes_over = leaves & reached or ends_unseen or has_its_place
+        return "stranded" if variable and is_old_held and not takes_over else "leaf"
+
+    is_trained_on = any(heir.id in trace.behind_losses for heir in heirs)
     finds_no_gradient = any(user.name == "grad" and not user.outputs for user in users)
-    breaks_backward = any(
-        call.fault and call.fault.cause in ("no-graph", "freed") and is_trained_on
-        for _, call in later[:1]
-    )
-    if finds_no_gradient or (breaks_backward and rebinds):
+    breaks_backward = is_trained_on and later and later[0].fails_for("no-graph", "freed")
+    if finds_no_gradient or (breaks_backward and variable):
         return "broken"
-    if any(user.id in onward for user in users) and not is_trained_on:
-        return "aside"  # the next op of the same update takes it further
-    if not rebinds or ends_unseen:
+    if not variable or ends_unseen:
         return "aside"
     if is_trained_on:
         return "attached" if heirs[0].requires_grad else "aside"
-    if any(user.name not in _CARRYING | families.DISPLAYS | families.EXITS for user in users):
-        return "aside"  # it was put to use, as an adversarial example is
-    still_held = old_goes_on or old.tensor in trace.alive
-    return "aside" if old.tensor in trace.changed else "stranded" if still_held else "broken"
+    # The next op of the same update takes it further, or it is used, as an adversarial example is.
+    is_put_to_use = any(user.id in trace.moving_ops or user.name not in _IDLE for user in users)
+    if is_put_to_use or old.tensor in trace.changed:
+        return "aside"
+    return "stranded" if is_old_held else "broken"
 
 
 def _rebinding_statement(trace: Trace, op: Op, old: Value, heirs: list[Value]) -> tuple[Site, str]:
     spellings = _spellings(trace, op, old)
-    makers = [maker for heir in heirs if (maker := trace.maker(heir.id))]
+    makers = trace.makers(heir.id for heir in heirs)
     for site in (site for maker in makers for site in maker.stack):
         for target in site.targets:
             if any(name == target or name.startswith(f"{target}[") for name in spellings):

@@ -2,24 +2,29 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from dataclasses import replace
+from operator import attrgetter
+from typing import Literal, NamedTuple
 
 from autograd_widgets.model import families, naming
-from autograd_widgets.model.ops import Op
+from autograd_widgets.model.ops import Axis, Op
 from autograd_widgets.model.source import Site
 from autograd_widgets.model.trace import Trace
+from autograd_widgets.rules import diagnosis
+from autograd_widgets.rules.diagnosis import Diagnosis
 from autograd_widgets.rules.evidence import axes, origins, words
-from autograd_widgets.rules.evidence.axes import Axis
 
 _FIXED = families.names("zeros ones full empty eye arange linspace new_zeros new_ones new_full")
 _RESIZING = families.names("interpolate upsample pad repeat tile cat getitem narrow")
+
+Origin = Literal["reshaped", "fixed", "resized", "weight", "data"]
 
 
 class Birth(NamedTuple):
     size: int
     site: Site | None
     op: Op | None
-    how: str  # reshaped, squeezed, fixed, resized, weight or data
+    how: Origin
     told: str  # a note
     tensors: frozenset[int]  # all that had this size on the way
 
@@ -29,7 +34,8 @@ def of(trace: Trace, axis: Axis) -> Birth:
     value, dimension = axes.origin(trace, axis)
     found, op = trace.values[value], trace.maker(value)
     size, site = found.shape[dimension], origins.birth(trace, value)
-    if found.is_parameter or found.tensor in trace.owners:
+    how: Origin
+    if trace.is_weight(value):
         how, op = "weight", None
     elif op is None:
         how = "fixed" if site and any(f"{name}(" in site.text for name in _FIXED) else "data"
@@ -42,17 +48,11 @@ def of(trace: Trace, axis: Axis) -> Birth:
         how, site = "data" if is_data else "resized", origins.deciding_site(trace, op)
     else:
         how = "data"
-    subject = naming.quoted(trace, value)
-    made = (
-        f"`{words.op_name(op)}` of {trace.values[op.inputs[0]].shape}"
-        if op and op.inputs
-        else subject
-    )
-    told = (
-        f"{size} comes from {made}"
-        + (f" at {site.place}" if site else "")
-        + ("" if op and op.inputs else f", dimension {dimension}")
-    )
+    where = f" at {site.place}" if site else ""
+    if op and op.inputs:
+        told = f"{size} comes from `{words.op_name(op)}` of {trace.shape(op.inputs[0])}{where}"
+    else:
+        told = f"{size} comes from {naming.quoted(trace, value)}{where}, dimension {dimension}"
     return Birth(size, site, op, how, told, trace.tensors(v for v, _ in axes.lineage(trace, axis)))
 
 
@@ -61,31 +61,19 @@ def _recorded_twin(trace: Trace, value: int) -> int:
     found = trace.values[value]
     if found.op is not None or not trace.cut_windows or found.tensor in trace.owners:
         return value
-    twins = (
-        v
-        for v in reversed(trace.values)
-        if v.op is not None
-        and (v.shape, v.dtype, v.requires_grad) == (found.shape, found.dtype, found.requires_grad)
-    )
-    return next((twin.id for twin in twins), value)
-
-
-def breaks_the_batch(trace: Trace, op: Op | None) -> bool:
-    """A reshape after which dimension 0 no longer counts the samples."""
-    if op is None or op.name not in families.RESHAPES - {"unsqueeze"}:
-        return False
-    before, after = trace.values[op.inputs[0]].shape, trace.values[op.outputs[0]].shape
-    return len(before) > 1 and before[:1] != after[:1]
+    looks = attrgetter("shape", "dtype", "requires_grad")
+    recorded = (other for other in reversed(trace.values) if other.op is not None)
+    return next((twin.id for twin in recorded if looks(twin) == looks(found)), value)
 
 
 def lost_dimension(trace: Trace, value: int) -> Op | None:
     """The bare `squeeze()` behind a value that also took away a batch of one."""
-    rank = len(trace.values[value].shape)
+    rank = len(trace.shape(value))
     for _ in range(50):
         op = trace.maker(value)
         if op is None or not trace.parents(value):
             return None
-        before = trace.values[op.inputs[0]].shape
+        before = trace.shape(op.inputs[0])
         if op.name == "squeeze" and len(op.args) == 1 and not op.kwargs and before[:1] == (1,):
             return op
         if len(before) != rank:
@@ -94,7 +82,13 @@ def lost_dimension(trace: Trace, value: int) -> Op | None:
     return None
 
 
-def squeeze_cure(trace: Trace, op: Op) -> str:
-    ones = [d for d, size in enumerate(trace.values[op.inputs[0]].shape) if size == 1 and d]
+def blame_squeeze(trace: Trace, plain: Diagnosis, op: Op, consequence: str) -> Diagnosis:
+    ones = [d for d, size in enumerate(trace.shape(op.inputs[0])) if size == 1 and d]
+    cause = "a bare `squeeze()` also removes the batch dimension when the batch has one sample"
+    told = replace(plain, site=op.site, message=cause + consequence, help="drop the `squeeze()`")
+    if not ones:
+        return told
     dims = ones[0] if len(ones) == 1 else tuple(ones)
-    return op.site.text.removesuffix(")") + f"{'' if op.is_method else ', '}{dims})" if ones else ""
+    code = op.site.text.removesuffix(")") + (f"{dims})" if op.is_method else f", {dims})")
+    help_ = f"name the dimension to remove: `{code}`"
+    return replace(told, help=help_, edits=(diagnosis.replace(op.site, code),))

@@ -14,10 +14,7 @@ from autograd_widgets.model.trace import Trace
 
 # "idle" is an optimizer's step that found no gradient; "edit" is any write but zeroing.
 What = Literal["fill", "read", "edit", "clear", "apply", "idle"]
-_LOOKS_AT_NOTHING = families.BOOKKEEPING | {
-    OVERWRITTEN,
-    *families.names("data detach requires_grad"),
-}
+_LOOKS_AT_NOTHING = families.BOOKKEEPING | {OVERWRITTEN, "data", "detach", "requires_grad"}
 
 
 class Event(NamedTuple):
@@ -40,37 +37,48 @@ def _zeroes(trace: Trace, op: Op) -> bool:
 def timelines(trace: Trace) -> dict[int, list[Event]]:
     """By parameter tensor, in the order of time."""
     events: dict[int, list[Event]] = defaultdict(list)
-    for tensor, event in sorted(_events(trace), key=lambda pair: pair[1].op.id):
+    found = (*_touches(trace), *_fills(trace), *_steps(trace))
+    for tensor, event in sorted(found, key=lambda pair: pair[1].op.id):
         events[tensor].append(event)
     return dict(events)
 
 
-def _events(trace: Trace) -> Iterator[tuple[int, Event]]:
-    values = trace.values
+def of(trace: Trace, *tensors: int) -> list[Event]:
+    return [event for tensor in tensors for event in timelines(trace).get(tensor, ())]
+
+
+def _touches(trace: Trace) -> Iterator[tuple[int, Event]]:
+    """Reads and writes of the memory that `.grad` has."""
     returned = {leaf.gradient for c in trace.passes if not c.fills_grad for leaf in c.leaves}
     owners = {
-        values[value].storage: values[gradient.of].tensor
+        trace.values[value].storage: trace.tensor(gradient.of)
         for value, gradient in trace.gradients.items()
         if value not in returned
     }
     for op in trace.ops:
         if op.name == "set_grad":
-            yield values[op.inputs[0]].tensor, Event("clear" if _zeroes(trace, op) else "edit", op)
+            yield trace.tensor(op.inputs[0]), _write(trace, op)
         elif op.name not in _LOOKS_AT_NOTHING and not families.takes_only_the_shape(op):
             for value in op.inputs:
-                if (owner := owners.get(values[value].storage)) is not None:
-                    is_written = value in op.written
-                    what: What = (
-                        "read" if not is_written else "clear" if _zeroes(trace, op) else "edit"
-                    )
-                    yield owner, Event(what, op)
+                if (owner := owners.get(trace.values[value].storage)) is not None:
+                    yield owner, _write(trace, op) if value in op.written else Event("read", op)
+
+
+def _write(trace: Trace, op: Op) -> Event:
+    return Event("clear" if _zeroes(trace, op) else "edit", op)
+
+
+def _fills(trace: Trace) -> Iterator[tuple[int, Event]]:
     for op, call in trace.backward_calls:
         for leaf in call.leaves if call.fills_grad and call.finished else ():
             if leaf.gradient is not None:
-                yield values[leaf.value].tensor, Event("fill", op, leaf.was_filled)
+                yield trace.tensor(leaf.value), Event("fill", op, leaf.was_filled)
+
+
+def _steps(trace: Trace) -> Iterator[tuple[int, Event]]:
     for move in trace.moves:
         if move.from_gradient and trace.ops[move.op].name != "step":
-            yield values[move.parameter].tensor, Event("apply", trace.ops[move.op])
+            yield trace.tensor(move.parameter), Event("apply", trace.ops[move.op])
     for step in trace.optimizer_steps:
         op = trace.ops[step.op]
         for tensor in trace.tensors(op.inputs):
@@ -80,7 +88,7 @@ def _events(trace: Trace) -> Iterator[tuple[int, Event]]:
 def fate(trace: Trace, tensor: int, after: Op) -> list[Event]:
     """What became of a gradient, up to and with its clearing, as far as the record is unbroken."""
     later = []
-    for event in timelines(trace).get(tensor, ()):
+    for event in of(trace, tensor):
         if event.op.id > after.id and event.op.window == after.window:
             later.append(event)
             if event.what == "clear":
@@ -109,23 +117,27 @@ def moved(trace: Trace) -> frozenset[int]:
 
 def zeroing_code(trace: Trace, tensors: frozenset[int]) -> list[str]:
     """Statements that clear these gradients, in the user's own names."""
-    for optimizer in trace.optimizers.values():
+    for serial, optimizer in trace.optimizers.items():
         if optimizer.name and optimizer.steps and tensors <= set(optimizer.tensors):
-            step = next(
-                (
-                    trace.ops[s.op]
-                    for s in trace.optimizer_steps
-                    if trace.optimizers[s.optimizer] is optimizer
-                ),
-                None,
-            )
-            if step and step.site.text.endswith(".step()"):
-                return [step.site.text.removesuffix("step()") + "zero_grad()"]
-            return [f"{optimizer.name}.zero_grad()"]
+            steps = steps_of(trace, serial)
+            call = steps[0].site.text if steps else ""
+            holder = call.removesuffix(".step()") if call.endswith(".step()") else optimizer.name
+            return [f"{holder}.zero_grad()"]
     code = []
     for tensor in sorted(tensors):
-        name, is_owned = trace.names.get(tensor, ""), tensor in trace.owners
+        name = trace.names.get(tensor, "")
+        model = name.split(".")[0]
         code.append(
-            f"{name.split('.')[0]}.zero_grad()" if is_owned else f"{name or 'w'}.grad = None"
+            f"{model}.zero_grad()" if tensor in trace.owners else f"{name or 'w'}.grad = None"
         )
     return list(dict.fromkeys(code))
+
+
+def steps_of(trace: Trace, optimizer: int) -> list[Op]:
+    return [trace.ops[step.op] for step in trace.optimizer_steps if step.optimizer == optimizer]
+
+
+@once_per_trace
+def stepped(trace: Trace) -> set[int]:
+    """The tensors of the optimizers that took a step."""
+    return {tensor for each in trace.optimizers.values() if each.steps for tensor in each.tensors}

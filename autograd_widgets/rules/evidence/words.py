@@ -28,11 +28,6 @@ def op_name(op: Op) -> str:
     return _PLAIN_NAMES.get(op.name, op.name.removeprefix("linalg_"))
 
 
-def counted(number: int, noun: str) -> str:
-    plural = noun + ("es" if noun.endswith(("s", "ch")) else "s")
-    return f"{number:,} {noun if number == 1 else plural}"
-
-
 def listed(names: Iterable[str]) -> str:
     """`a`, `b` and 3 more."""
     quoted = [f"`{name}`" for name in dict.fromkeys(names) if name]

@@ -54,37 +54,27 @@ def check(trace: Trace) -> Iterator[Diagnosis]:
 
 def _site(trace: Trace, row: Comparison) -> Site | None:
     value = row.by_hand if row.born_in is None else row.born_in
-    born = (
-        origins.assignment_of(trace, row.expression)
-        if value is None
-        else origins.birth(trace, value)
-    )
+    if value is None:
+        born = origins.assignment_of(trace, row.expression)
+    else:
+        born = origins.birth(trace, value)
     return born or row.site or next((op.site for op, _ in reversed(trace.backward_calls)), None)
 
 
 def _notes(trace: Trace, row: Comparison, site: Site) -> Iterator[Diagnosis]:
     found, mine = row.agreement, f"`{row.expression}`" if row.expression else "your formula"
-    if (
-        found.shapes[0] != found.shapes[1]
-        and len(found.shapes[0]) > len(found.shapes[1])
-        and found.shapes[0][0] == 1
-    ):
+    shape, true_shape = found.shapes
+    if len(shape) > len(true_shape) and shape[0] == 1:
+        why = "it is one gradient for each sample, and there is one sample; `.grad` is their sum"
         yield Diagnosis(
             "note",
             site,
-            f"{mine} matches `{row.name}.grad`, but has shape {found.shapes[0]} where the gradient"
-            f" has {found.shapes[1]}",
+            f"{mine} matches `{row.name}.grad`, "
+            f"but has shape {shape} where the gradient has {true_shape}",
             "add `.sum(0)`, and it will match for any batch size",
-            notes=(
-                "it is one gradient for each sample, and there is one sample; `.grad` is their sum",
-            ),
+            notes=(why,),
         )
-    elif (
-        found.verdict == "close"
-        and row.site
-        and any(word in row.site.text for word in ("equal(", "==", ".eq("))
-        and not row.site.place.function
-    ):
+    elif found.verdict == "close" and row.site and _asks_for_equal_bits(row.site):
         yield Diagnosis(
             "note",
             row.site,
@@ -94,104 +84,83 @@ def _notes(trace: Trace, row: Comparison, site: Site) -> Iterator[Diagnosis]:
         )
 
 
+def _asks_for_equal_bits(site: Site) -> bool:
+    return not site.place.function and any(word in site.text for word in ("equal(", "==", ".eq("))
+
+
 def _differs(trace: Trace, row: Comparison, site: Site) -> Diagnosis:
-    found, repair = row.agreement, row.agreement.repair
-    name = naming.name(trace, row.born_in) if row.born_in is not None else row.expression
+    name, verb = row.expression, "differs"
+    if row.born_in is not None:
+        name, verb = naming.name(trace, row.born_in), "leads to a gradient that differs"
     mine, reason = f"`{name}`" if name else "this formula", agreement.reason(trace, row)
     edit = _edit(trace, row, site)
-    notes = [agreement.size_of_gap(found)]
-    if repair and "sum over" in repair.reason:
-        notes.append(
-            f"it holds one gradient for each sample; `{row.name}` is shared by all of them, so"
-            " `.grad` is their sum"
-        )
-        notes.append("one sample at a time adds up to the same, unless the weights move in between")
-    if repair and found.shapes[1] in ((), (1,)):
-        notes.append("the repair was checked on this one number only")
-    if row.agrees_elsewhere:
-        notes.append(
-            "it does agree in another run of this line, so look for a size that it takes for fixed"
-        )
-    code = edit.text if edit else agreement.corrected(trace, row)
-    if code:
-        help_ = f"this gives autograd's gradient: `{code}`"
-    elif row.missing_path is not None:
-        help_ = "add the gradient that comes back along that path"
-    else:
-        help_ = (
-            "no sum, factor, sign or transpose repairs it; check the formula one step at a time,"
-            " with `--compare` on the tensors in between"
-        )
-    later = [
-        other
-        for other in trace.comparisons
-        if other is not row
-        and other.agreement.verdict == "differs"
-        and agreement.follows_from(trace, other) is row
-    ]
-    followers = (
-        (
-            f"`{other.expression}` is built on it, and so differs from `{other.name}.grad`",
-            _site(trace, replace(other, born_in=None)),
-        )
-        for other in later
-    )
+    met = "compared with" if row.evidence == "compared" else "printed beside"
+    in_graph = {node.op for call in trace.passes for node in call.nodes}
+    ops = (trace.values[row.of].op, row.missing_path)
     return Diagnosis(
         "warning" if _is_a_mistake(trace, row) else "note",
         site,
-        f"{mine} {'leads to a gradient that differs' if row.born_in is not None else 'differs'}"
-        f" from `{row.name}.grad`" + (f": {reason}" if reason else ""),
-        help_,
-        notes=tuple(notes),
-        story=(
-            (
-                (
-                    f"it is {'compared with' if row.evidence == 'compared' else 'printed beside'}"
-                    " the gradient here"
-                ),
-                row.site,
-            ),
-            *followers,
-        ),
+        f"{mine} {verb} from `{row.name}.grad`" + (f": {reason}" if reason else ""),
+        _help(row, edit.text if edit else agreement.corrected(trace, row)),
+        notes=tuple(_facts(row)),
+        story=((f"it is {met} the gradient here", row.site), *_followers(trace, row)),
         edits=(edit,),
         about=trace.tensors(value for value in (row.of, row.by_hand) if value is not None),
-        ops=tuple(
-            op
-            for op in (trace.values[row.of].op, row.missing_path)
-            if op is not None and op in {node.op for call in trace.passes for node in call.nodes}
-        ),
+        ops=tuple(op for op in ops if op is not None and op in in_graph),
     )
+
+
+def _help(row: Comparison, code: str | None) -> str:
+    if code:
+        return f"this gives autograd's gradient: `{code}`"
+    if row.missing_path is not None:
+        return "add the gradient that comes back along that path"
+    return (
+        "no sum, factor, sign or transpose repairs it; "
+        "check the formula one step at a time, with `--compare` on the tensors in between"
+    )
+
+
+def _facts(row: Comparison) -> Iterator[str]:
+    found, repair = row.agreement, row.agreement.repair
+    yield agreement.size_of_gap(found)
+    if repair and "sum over" in repair.reason:
+        shared = f"`{row.name}` is shared by all of them, so `.grad` is their sum"
+        yield f"it holds one gradient for each sample; {shared}"
+        yield "one sample at a time adds up to the same, unless the weights move in between"
+    if repair and found.shapes[1] in ((), (1,)):
+        yield "the repair was checked on this one number only"
+    if row.agrees_elsewhere:
+        yield (
+            "it does agree in another run of this line, so look for a size that it takes for fixed"
+        )
+
+
+def _followers(trace: Trace, row: Comparison) -> Iterator[tuple[str, Site | None]]:
+    for other in trace.comparisons:
+        if other.agreement.verdict == "differs" and agreement.follows_from(trace, other) is row:
+            label = f"`{other.expression}` is built on it, and so differs from `{other.name}.grad`"
+            yield label, _site(trace, replace(other, born_in=None))
 
 
 def _is_a_mistake(trace: Trace, row: Comparison) -> bool:
-    found, site = row.agreement, row.site
-    if site and any(
-        isinstance(getattr(o, "op", None), ast.Not) for o in syntax.enclosing(site.node)
-    ):
+    found, site, mine = row.agreement, row.site, row.expression
+    around = syntax.enclosing(site.node if site else None)
+    if any(isinstance(getattr(outer, "op", None), ast.Not) for outer in around):
         return False  # the user expects them to differ
-    is_tested = site is not None and any(
-        word in site.text for word in ("close", "equal", "==", "eq(")
-    )
     if row.evidence == "asked":
         return True
+    is_tested = bool(site and re.search(r"close|equal|==|eq\(", site.text))
     if found.repair or row.missing_path is not None:
-        return is_tested or not re.search("per_|sample|each", row.expression)
+        return is_tested or not re.search("per_|sample|each", mine)
     behind = [] if row.by_hand is None else trace.ancestors(row.by_hand) - trace.behind_losses
-    makers = [op for value in behind if (op := trace.maker(value))]
+    makers = trace.makers(behind)
     is_near = found.gap is not None and found.gap <= found.scale * APPROXIMATE
-    is_claimed = naming.claims_to_be_gradient(row.expression) or naming.names_gradient_of(
-        row.expression, row.name
-    )
-    is_labelled = site is not None and bool(
-        re.search("autograd|hand|manual|analytic", site.place.source.lower())
-    )
-    has_evidence = is_claimed or is_labelled or (is_tested and bool(makers))
-    return (
-        row.evidence != "guessed"
-        and has_evidence
-        and not is_near
-        and not _is_estimate(trace, makers)
-    )
+    if row.evidence == "guessed" or is_near or _is_estimate(trace, makers):
+        return False
+    is_claimed = naming.claims_to_be_gradient(mine) or naming.names_gradient_of(mine, row.name)
+    is_labelled = site and re.search("autograd|hand|manual|analytic", site.place.source.lower())
+    return bool(is_claimed or is_labelled or (is_tested and makers))
 
 
 def _is_estimate(trace: Trace, makers: list[Op]) -> bool:
@@ -215,9 +184,7 @@ def _edit(trace: Trace, row: Comparison, site: Site) -> Edit | None:
     maker = None if value is None else trace.maker(value)
     if maker and (maker.written or not maker.is_direct):
         return None
-    code = (
-        agreement.corrected(trace, row)
-        if repair.equation
-        else repair.applied_to(syntax.bracketed(site.text))
-    )
+    if not repair.equation:
+        return diagnosis.replace(site, repair.applied_to(syntax.bracketed(site.text)))
+    code = agreement.corrected(trace, row)
     return diagnosis.replace(site, code) if code else None

@@ -21,6 +21,7 @@ from __future__ import annotations
 import ast
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 from autograd_widgets.model import families, syntax
 from autograd_widgets.model.graph import Numbers
@@ -29,7 +30,7 @@ from autograd_widgets.model.passes import Pass
 from autograd_widgets.model.source import Site
 from autograd_widgets.model.trace import Trace
 from autograd_widgets.rules.diagnosis import Diagnosis
-from autograd_widgets.rules.evidence import axes, origins, words
+from autograd_widgets.rules.evidence import links, origins, words
 
 EXPLAINS = ("not-updated",)
 LASTING = 3  # passes
@@ -44,21 +45,15 @@ def check(trace: Trace) -> Iterator[Diagnosis]:
     alive = set()
     for _, call in trace.backward_calls:
         for leaf in call.leaves if call.finished and call.fills_grad else ():
-            tensor = trace.values[leaf.value].tensor
+            tensor = trace.tensor(leaf.value)
             passes[tensor].append(call)
             if not leaf.total or not _is_zero([leaf.total]):
                 alive.add(tensor)
     dead = {tensor: calls for tensor, calls in passes.items() if tensor not in alive}
     for call in {id(calls[0]): calls[0] for calls in dead.values()}.values():
         for op, tensors in _stoppers(trace, call, set(dead)).items():
-            found = _diagnosis(
-                trace,
-                trace.ops[op],
-                frozenset(tensors),
-                set(dead),
-                min(len(dead[t]) for t in tensors),
-            )
-            if found:
+            count = min(len(dead[tensor]) for tensor in tensors)
+            if found := _diagnosis(trace, trace.ops[op], frozenset(tensors), set(dead), count):
                 yield found
                 if trace.ops[op].name in _MULTIPLYING:
                     break
@@ -75,13 +70,12 @@ def _stoppers(trace: Trace, call: Pass, dead: set[int]) -> dict[int, set[int]]:
     found: dict[int, set[int]] = defaultdict(set)
     for flow in call.flows:
         node = call.nodes[flow.node]
+        if node.op is None or _is_zero(flow.incoming):
+            continue
         for edge, gradient in zip(node.nexts, flow.outgoing):
-            if (
-                edge
-                and node.op is not None
-                and _is_zero([gradient])
-                and not _is_zero(flow.incoming)
-            ) and (behind := _leaves_behind(trace, call, edge[0]) & dead):
+            if not edge or not _is_zero([gradient]):
+                continue
+            if behind := _leaves_behind(trace, call, edge[0]) & dead:
                 found[node.op] |= behind
     return found
 
@@ -99,54 +93,21 @@ def _diagnosis(
     trace: Trace, op: Op, tensors: frozenset[int], dead: set[int], passes: int
 ) -> Diagnosis | None:
     name, site = words.op_name(op), origins.deciding_site(trace, op)
-    shape = trace.values[op.inputs[0]].shape
     is_training = passes >= LASTING and bool(trace.moves or trace.optimizer_steps)
-    if op.name in families.STEP_FUNCTIONS or op.kwargs.get("rounding_mode"):
-        why = f"`{name}` is flat between its jumps"
-        help_ = (
-            "use a smooth stand-in such as `tanh` or `sigmoid`, or pass the gradient straight"
-            f" through: `x + (x.{name}() - x).detach()`"
-        )
-    elif (
-        op.name in ("softmax", "log_softmax")
-        and shape
-        and shape[axes.softmax_dimension(op, len(shape))] == 1
-    ):
-        why, help_ = (
-            f"this softmax runs over a dimension of size 1 in {shape}, and always gives the same",
-            (
-                "normalise over the dimension that holds the alternatives; for a single score, use"
-                " `sigmoid`"
-            ),
-        )
-    elif op.name in ("cross_entropy", "layer_norm") and shape[-1:] == (1,) and len(shape) == 2:
-        why, help_ = (
-            f"`{name}` is given one number for each sample, and so always gives the same",
-            (
-                "for one score use `binary_cross_entropy_with_logits`, and no normalisation; or"
-                " give it two or more"
-            ),
-        )
-    elif (
-        op.name in _MULTIPLYING
-        and (zeroed := _zero_start(trace, op, dead))
-        and (is_training or len(tensors & trace.owners.keys()) > 1 or trace.optimizer_steps)
-    ):
-        site = zeroed
-        why, help_ = (
-            (
-                f"the factors of `{name}` at {op.site.place} all start at zero, and each one's"
-                " gradient is a multiple of another"
-            ),
-            "start one of them at small random numbers",
+    is_a_model = is_training or trace.optimizer_steps or len(tensors & trace.owners.keys()) > 1
+    if constant := _constant(trace, op):
+        why, help_ = constant
+    elif op.name in _MULTIPLYING and is_a_model and (zeroed := _zero_start(trace, op, dead)):
+        site, help_ = zeroed, "start one of them at small random numbers"
+        why = (
+            f"the factors of `{name}` at {op.site.place} all start at zero, "
+            "and each one's gradient is a multiple of another"
         )
     elif op.name in _SATURATING and is_training and not _is_satisfied_penalty(trace, op):
-        why, help_ = (
-            f"every input of `{name}` lies where it is flat, in all {passes} passes recorded",
-            (
-                "start the parameters inside its active range, scale the inputs, or use a function"
-                " that is nowhere flat, such as `softplus`"
-            ),
+        why = f"every input of `{name}` lies where it is flat, in all {passes} passes recorded"
+        help_ = (
+            "start the parameters inside its active range, scale the inputs, "
+            "or use a function that is nowhere flat, such as `softplus`"
         )
     else:
         return None
@@ -162,6 +123,31 @@ def _diagnosis(
     )
 
 
+def _constant(trace: Trace, op: Op) -> tuple[str, str] | None:
+    """Why an op has no slope whatever numbers it is given, and the cure."""
+    name, shape = words.op_name(op), trace.shape(op.inputs[0])
+    if op.name in families.STEP_FUNCTIONS or op.kwargs.get("rounding_mode"):
+        return (
+            f"`{name}` is flat between its jumps",
+            "use a smooth stand-in such as `tanh` or `sigmoid`, "
+            f"or pass the gradient straight through: `x + (x.{name}() - x).detach()`",
+        )
+    is_softmax = op.name in ("softmax", "log_softmax")
+    if is_softmax and shape and shape[links.softmax_dimension(op, len(shape))] == 1:
+        return (
+            f"this softmax runs over a dimension of size 1 in {shape}, and always gives the same",
+            "normalise over the dimension that holds the alternatives; "
+            "for a single score, use `sigmoid`",
+        )
+    if op.name in ("cross_entropy", "layer_norm") and shape[1:] == (1,):
+        return (
+            f"`{name}` is given one number for each sample, and so always gives the same",
+            "for one score use `binary_cross_entropy_with_logits`, and no normalisation; "
+            "or give it two or more",
+        )
+    return None
+
+
 def _is_satisfied_penalty(trace: Trace, op: Op) -> bool:
     """A hinge or a constraint that holds is zero by design."""
     passing = families.ARITHMETIC | families.names("square sum mean")
@@ -171,37 +157,30 @@ def _is_satisfied_penalty(trace: Trace, op: Op) -> bool:
 
 def _zero_start(trace: Trace, op: Op, dead: set[int]) -> Site | None:
     """Where a factor was set to zero, if every factor hangs on a parameter with no gradient."""
-    factors = op.inputs[:2]
-    behind = [
-        [
-            v
-            for v in sorted(trace.ancestors(f))
-            if trace.values[v].is_parameter and trace.values[v].tensor in dead
-        ]
-        for f in factors
-    ]
-    if not all(behind) or (op.name == "mul" and len(factors) < 2):
+
+    def is_dead(value: int) -> bool:
+        return trace.values[value].is_parameter and trace.tensor(value) in dead
+
+    behind = [sorted(filter(is_dead, trace.ancestors(factor))) for factor in op.inputs[:2]]
+    if not all(behind) or (op.name == "mul" and len(behind) < 2):
         return None
-    for value in (v for values in reversed(behind) for v in values):
-        for earlier in reversed(trace.on_storage(value)):
-            maker = trace.maker(earlier.id)
-            if maker and (maker.name.startswith("zero") or maker.name in ("constant", "fill")):
-                return maker.site
-        stem = ".".join(trace.names.get(trace.values[value].tensor, "").split(".")[-2:])
+    sites = (_zeroed_at(trace, value) for values in reversed(behind) for value in values)
+    return next(filter(None, sites), None)
 
-        def zeroes(node: ast.AST, stem: str = stem) -> bool:
-            is_zeroing = syntax.called_name(node) in ("zeros_", "zero_", "constant_", "fill_")
-            return (
-                is_zeroing
-                and (stem in ast.unparse(node) or syntax.in_loop(node))
-                and "grad" not in ast.unparse(node)
-            )
 
-        born = origins.birth(trace, value)
-        if site := (
-            born
-            if born and "zeros" in born.place.source
-            else next(origins.search(trace, "_(", zeroes), None)
-        ):
-            return site
-    return None
+def _zeroed_at(trace: Trace, parameter: int) -> Site | None:
+    for maker in trace.makers(value.id for value in reversed(trace.on_storage(parameter))):
+        if maker.name.startswith("zero") or maker.name in ("constant", "fill"):
+            return maker.site
+    born = origins.birth(trace, parameter)
+    if born and "zeros" in born.place.source:
+        return born
+    stem = ".".join(trace.names.get(trace.tensor(parameter), "").split(".")[-2:])
+    return next(origins.search(trace, "_(", partial(_zeroes, stem)), None)
+
+
+def _zeroes(name: str, node: ast.AST) -> bool:
+    if syntax.called_name(node) not in ("zeros_", "zero_", "constant_", "fill_"):
+        return False
+    code = ast.unparse(node)
+    return "grad" not in code and (name in code or syntax.in_loop(node))

@@ -41,24 +41,19 @@ Right:
 
 from __future__ import annotations
 
-import ast
 from collections.abc import Iterator
 
 from autograd_widgets.model import families, naming, syntax
-from autograd_widgets.model.ops import ALIAS, OVERWRITTEN, Op
-from autograd_widgets.model.source import Site
+from autograd_widgets.model.ops import Op
 from autograd_widgets.model.trace import Trace
 from autograd_widgets.rules.diagnosis import Diagnosis
-from autograd_widgets.rules.evidence import axes, carriers, words
+from autograd_widgets.rules.evidence import axes, links, states, words
+from autograd_widgets.rules.evidence.states import State
 
 EXPLAINS = ("batch-mixing",)
-_BLENDING = (
-    families.COPIES
-    | families.SUMS
-    | families.PRODUCTS
-    | families.RESHAPES
-    | {"lerp", "copy", OVERWRITTEN, "set_data"}
-)
+_CONTRACTIONS = families.MATMULS | families.names("einsum addmm tensordot linear")
+_CHOICES = families.names("one_hot argmin argmax topk sign")
+_RUNNING = states.BLENDING | families.names("maximum minimum max min")
 
 
 def check(trace: Trace) -> Iterator[Diagnosis]:
@@ -67,209 +62,102 @@ def check(trace: Trace) -> Iterator[Diagnosis]:
         if not op.is_direct or not op.outputs or op.stack in seen or not op.site.place.function:
             continue
         seen.add(op.stack)
-        stored = _stored(trace, op)
-        if stored is None or not (op.modules or trace.backward_calls):
-            continue
-        site, name, state = stored
-        call = _same_call(trace, op)
-        reduction = _over_the_batch(trace, name, state, call)
-        if (
-            reduction
-            and _feeds_the_next_call(trace, name, op, call)
-            and not _is_statistic(trace, state, site, reduction[0], call)
-        ):
-            yield _diagnosis(trace, site, name, state, *reduction)
+        state = states.kept_from(trace, op) if op.modules or trace.backward_calls else None
+        if state and (merging := _over_the_batch(trace, state)):
+            reduction, size = merging
+            is_used = states.feeds_the_next_call(trace, state)
+            if is_used and not _is_statistic(trace, state, reduction):
+                yield _diagnosis(trace, state, reduction, size)
 
 
-def _stored(trace: Trace, op: Op) -> tuple[Site, str, int] | None:
-    """The attribute that an op's result is put into, or the argument that it is returned for."""
-    state, site = op.outputs[0], op.site
-    if op.written:
-        name = naming.operand(trace, op, op.written[0]).removesuffix(".data")
-        is_weight = any(value.is_parameter for value in trace.on_storage(state))
-        return (site, name, state) if name.startswith("self.") and not is_weight else None
-    stored = carriers.stored_attribute(site) if site.bound_names else None
-    if stored and stored[1].startswith("self."):
-        return *stored, state
-    is_argument = len(site.bound_names) == 1 and site.bound_names[0] in syntax.parameters_of(
-        site.node
-    )
-    if not (is_argument and op.modules):
-        return None
-    blends = trace.descendants(state, through=lambda other: other.name in _BLENDING) - {state}
-    comes_back = any(
-        (maker := trace.maker(v)) and maker.stack == op.stack and maker.modules == op.modules
-        for v in blends
-    )
-    return (site, site.bound_names[0], state) if comes_back else None
-
-
-def _same_call(trace: Trace, op: Op) -> range:
-    """The ops of the call of the layer, or of the method, that an op belongs to."""
-    entries = (".forward", ".__call__")
-    depth = next((n for n, s in enumerate(op.stack) if s.place.function.endswith(entries)), 0)
-    outer, first = op.stack[depth + 1 :], op.id
-    for other in map(trace.ops.__getitem__, range(op.id - 1, -1, -1)):
-        if other.name in (ALIAS, OVERWRITTEN):
-            continue  # these have the line of the call that caused them
-        is_inside = (
-            len(other.stack) > len(outer) and other.stack[len(other.stack) - len(outer) :] == outer
-        )
-        if (
-            not is_inside
-            or other.modules[: len(op.modules)] != op.modules
-            or other.stack == op.stack
-        ):
-            break
-        first = other.id
-    return range(first, op.id + 1)
-
-
-def _over_the_batch(trace: Trace, name: str, state: int, call: range) -> tuple[Op, int] | None:
+def _over_the_batch(trace: Trace, state: State) -> tuple[Op, int] | None:
     """The op that sums the samples away on the way to the state, and how many there were."""
-    inside = trace.ancestors(state, through=lambda op: op.id in call)
-    entering = [
-        v for v in inside if trace.values[v].op not in call and len(trace.values[v].shape) > 1
-    ]
-    batches = {
-        (value, 0)
-        for value in entering
-        if trace.values[value].shape[0] > 1
-        and not _is_attribute(trace, value, call)
-        and not any(naming.operand(trace, user, value) == name for user in trace.users(value))
-    }
-    if any(
-        batches & set(axes.lineage(trace, (state, d)))
-        for d in range(len(trace.values[state].shape))
-    ):
+    inside = states.computed_from(trace, state)
+    batches = {(value, 0) for value in inside if _is_a_batch(trace, value, state)}
+    if batches & axes.behind(trace, state.value):
         return None
-    for value in sorted(inside):
-        op = trace.maker(value)
-        if op is None or op.id not in call or not _may_merge(op):
+    for op in trace.makers(sorted(inside)):
+        if op.id not in state.call or not _may_merge(op):
             continue
-        for axis in ((v, d) for v in op.inputs for d in range(len(trace.values[v].shape))):
-            if batches & set(axes.lineage(trace, axis)) and not axes.onward(trace, op, axis):
-                return op, trace.values[axis[0]].shape[axis[1]]
+        for axis in (axis for value in op.inputs for axis in axes.all_of(trace, value)):
+            if batches & set(axes.lineage(trace, axis)) and not axes.survives(trace, op, axis):
+                return op, trace.shape(axis[0])[axis[1]]
     return None
+
+
+def _is_a_batch(trace: Trace, value: int, state: State) -> bool:
+    """Several rows that enter the call, and are neither the layer's own nor the old state."""
+    found, users = trace.values[value], trace.users(value)
+    if found.op in state.call or len(found.shape) < 2 or found.shape[0] < 2:
+        return False
+    if found.is_parameter and trace.is_owned(value):
+        return False
+    spellings = (naming.operand(trace, user, value) for user in users if user.id in state.call)
+    is_attribute = any(text.startswith("self.") for text in spellings)
+    return not is_attribute and not any(states.is_read_as(trace, op, value, state) for op in users)
 
 
 def _may_merge(op: Op) -> bool:
     # `[-1]` is left out: that is how the last step of a sequence is taken.
     takes_the_first = op.name == "getitem" and type(op.args[1]) is int and op.args[1] == 0
-    contracts = op.name in families.MATMULS | {"einsum", "addmm", "tensordot", "linear"}
-    return axes.is_reduction(op) or contracts or takes_the_first
+    return links.is_reduction(op) or op.name in _CONTRACTIONS or takes_the_first
 
 
-def _is_attribute(trace: Trace, value: int, call: range) -> bool:
-    spellings = (
-        naming.operand(trace, user, value) for user in trace.users(value) if user.id in call
-    )
-    found = trace.values[value]
-    return (found.is_parameter and found.tensor in trace.owners) or any(
-        text.startswith("self.") for text in spellings
-    )
-
-
-def _feeds_the_next_call(trace: Trace, name: str, op: Op, call: range) -> bool:
-    """Whether a later call's output depends on the state; with one call, whether this one's did."""
-    copies = trace.descendants(*op.outputs, through=lambda o: o.name in families.REARRANGING)
-    for user in (user for value in copies for user in trace.users(value)):
-        is_later_call = any(
-            other.stack == trace.ops[call.start].stack
-            for other in trace.ops[op.id + 1 : user.id + 1]
-        )
-        if is_later_call and not trace.behind_losses.isdisjoint(user.outputs):
-            return True
-    reads = [
-        user
-        for user in trace.ops[call.start : op.id]
-        if any(naming.operand(trace, user, value) == name for value in user.inputs)
-    ]
-    later = trace.descendants(
-        *(value for user in reads for value in user.outputs)
-    ) - trace.descendants(*op.outputs)
-    used_on = any(
-        user.id > op.id and user.name not in families.DISPLAYS
-        for value in later
-        for user in trace.users(value)
-    )
-    if used_on or not later.isdisjoint(trace.behind_losses):
-        return True
-    # Or it writes first, from the old state and the batch, and then uses the new state.
-    return bool(reads or op.written) and not trace.descendants(*op.outputs).isdisjoint(
-        trace.behind_losses
-    )
-
-
-def _is_statistic(trace: Trace, state: int, site: Site, reduction: Op, call: range) -> bool:
+def _is_statistic(trace: Trace, state: State, reduction: Op) -> bool:
     """A running mean, range or count, which is meant to be shared by all samples."""
-    tests = [block.test for block in syntax.blocks_around(site.node) if isinstance(block, ast.If)]
-    if any("training" in ast.unparse(test) for test in tests):
+    if any("training" in test for test in syntax.tests_around(state.site.node)):
         return True
-    inside = [
-        op
-        for value in trace.ancestors(state, through=lambda op: op.id in call)
-        if (op := trace.maker(value))
-    ]
-    if any(
-        op.name in ("one_hot", "argmin", "argmax", "topk", "sign") for op in inside if op.id in call
-    ):
+    inside = trace.makers(states.computed_from(trace, state))
+    if any(op.name in _CHOICES for op in inside if op.id in state.call):
         return True  # a codebook, class prototypes or a count of choices
-    blend = trace.ancestors(
-        state,
-        through=lambda op: (
-            op.id in call
-            and op.name in _BLENDING | {"maximum", "minimum", "max", "min"}
-            and op is not reduction
-        ),
-    )
-    keeps_old = any(
-        trace.values[v].op not in call and trace.values[v].shape == trace.values[state].shape
-        for v in blend
-    )
-    maker = trace.maker(reduction.inputs[0])
-    is_outer = bool(
-        maker
-        and len(set(maker.inputs)) == 2
-        and all(trace.values[v].size < trace.values[reduction.inputs[0]].size for v in maker.inputs)
-    )
-    is_with_itself = len({trace.values[v].storage for v in reduction.inputs}) < len(
-        reduction.inputs
-    )
-    is_covariance = is_with_itself and "." in site.targets[0] if site.targets else is_with_itself
     divisors = {op.argument(1) for op in inside if op.name == "div"}
-    is_mean = reduction.name == "sum" and trace.values[reduction.inputs[0]].shape[0] in divisors
-    is_plain = (
-        (reduction.name in families.STATISTICS or is_mean) and not is_outer
-    ) or is_covariance
-    return is_plain and (keeps_old or reduction.name not in ("mean", "sum"))
+    is_mean = reduction.name == "sum" and trace.shape(reduction.inputs[0])[0] in divisors
+    is_summary = reduction.name in families.STATISTICS or is_mean
+    is_plain = is_summary and not _is_outer_product(trace, reduction.inputs[0])
+    if not (is_plain or _is_covariance(trace, state, reduction)):
+        return False
+    return reduction.name not in ("mean", "sum") or _keeps_the_old(trace, state, reduction)
 
 
-def _diagnosis(
-    trace: Trace, site: Site, name: str, state: int, reduction: Op, size: int
-) -> Diagnosis:
-    shape = trace.values[state].shape
+def _is_outer_product(trace: Trace, value: int) -> bool:
+    factors = set(maker.inputs) if (maker := trace.maker(value)) else set()
+    size = trace.values[value].size
+    return len(factors) == 2 and all(trace.values[factor].size < size for factor in factors)
+
+
+def _is_covariance(trace: Trace, state: State, reduction: Op) -> bool:
+    storages = {trace.values[value].storage for value in reduction.inputs}
+    is_attribute = all("." in target for target in state.site.targets[:1])
+    return is_attribute and len(storages) < len(reduction.inputs)
+
+
+def _keeps_the_old(trace: Trace, state: State, reduction: Op) -> bool:
+    def blends(op: Op) -> bool:
+        return op.id in state.call and op.name in _RUNNING and op is not reduction
+
+    parts = (trace.values[value] for value in trace.ancestors(state.value, through=blends))
+    return any(p.op not in state.call and p.shape == trace.shape(state.value) for p in parts)
+
+
+def _diagnosis(trace: Trace, state: State, reduction: Op, size: int) -> Diagnosis:
+    name, shape = state.name, (size, *trace.shape(state.value))
     merging = f"`{words.op_name(reduction)}` merges all {size} samples of the batch into it"
     if reduction.name == "getitem":
         merging = f"only the first of the batch's {size} samples goes into it"
+    shared = (
+        "a batch does not go through one sample at a time: all samples see the same state, "
+        "left by the previous batch, and none sees the sample before it"
+    )
+    cut = "a state that is detached, or copied with `torch.tensor`, is a constant to the chain rule"
     return Diagnosis(
         "warning",
-        site,
+        state.site,
         f"`{name}` is kept for the next call, but {merging}",
-        f"keep one state per sequence: give `{name}` the shape {(size, *shape)}, update it without"
-        ' reducing over the batch (for an outer product, `torch.einsum("bi,bj->bij", a, b)`), and'
-        " loop over time outside the layer; or use a batch size of 1",
-        notes=(
-            (
-                "a batch does not go through one sample at a time: all samples see the same state,"
-                " left by the previous batch, and none sees the sample before it"
-            ),
-            (
-                "a state that is detached, or copied with `torch.tensor`, is a constant to the"
-                " chain rule"
-            ),
-        ),
+        f"keep one state per sequence: give `{name}` the shape {shape}, update it without "
+        'reducing over the batch (for an outer product, `torch.einsum("bi,bj->bij", a, b)`), '
+        "and loop over time outside the layer; or use a batch size of 1",
+        notes=(shared, cut),
         story=(("the samples are merged here", reduction.site),),
-        about=trace.tensors([state]),
+        about=trace.tensors([state.value]),
         ops=(reduction.id,),
     )

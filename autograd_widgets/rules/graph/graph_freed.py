@@ -25,6 +25,7 @@ Right:
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from autograd_widgets.model import naming, syntax
 from autograd_widgets.model.ops import Op
@@ -39,116 +40,115 @@ EXPLAINS = ("graph-growth",)
 
 def check(trace: Trace) -> Iterator[Diagnosis]:
     for failing in faults.failing(trace, "freed"):
-        call = failing.call
-        if call.op is None:
+        if failing.call.op is None:
             continue
-        carrier = carriers.find(trace, call, failing.op)
-        site, edit = failing.site, None
-        notes: tuple[str, ...] = ()
-        message = "this backward pass goes through a graph that an earlier one has freed"
-        help_ = "run the forward pass again before each `backward()`"
-        if carrier and carrier.is_state:
-            code, edit = carriers.detaching(trace, carrier)
-            site = carrier.site
-            message = (
-                f"`{carrier.name}` carries the previous step's graph into the next step, but that"
-                " step's backward has freed it"
-            )
-            help_ = f"keep its numbers and drop its history: `{code}`"
-            notes = (
-                (
-                    "once detached it is a constant to the chain rule: no gradient flows into"
-                    " earlier steps"
-                ),
-                "`retain_graph=True` is no cure: the old graph holds weights that the step changes",
-            )
-        elif carrier:
-            site, message, help_ = _shared(trace, failing, carrier)
-        yield Diagnosis(
+        backward = trace.caller(failing.call)
+        plain = Diagnosis(
             "error",
-            site,
-            message,
-            help_,
-            notes=notes,
-            story=(
-                (
-                    f"`{carrier.name}` is computed here" if carrier else "",
-                    carrier.site if carrier else None,
-                ),
-                (
-                    "this backward pass frees its graph",
-                    carrier.earlier.site if carrier and carrier.earlier else None,
-                ),
-                (
-                    "it is used again here",
-                    carrier.user.site if carrier and carrier.user.id != call.op else None,
-                ),
-                ("and the next backward pass fails here", failing.site),
-            ),
-            edits=(edit,),
-            about=trace.tensors([carrier.value] if carrier else []) | trace.tensors(call.roots),
-            ops=tuple(op.id for op in (carrier and trace.maker(carrier.value), failing.op) if op),
+            failing.site,
+            "this backward pass goes through a graph that an earlier one has freed",
+            "run the forward pass again before each `backward()`",
+            story=(("and the next backward pass fails here", failing.site),),
+            about=trace.tensors(failing.call.roots),
+            ops=(failing.op.id,) if failing.op else (),
             explains_failure=failing.ended_run,
         )
+        carrier = carriers.find(trace, failing.call, failing.op)
+        if carrier is None:
+            yield plain
+        elif carrier.is_state:
+            yield _state(trace, _traced(trace, plain, backward, carrier), carrier)
+        elif carrier.earlier and carrier.earlier.stack != backward.stack:
+            told = _traced(trace, plain, backward, carrier)
+            yield _two_losses(trace, told, backward, carrier.earlier, carrier)
+        else:
+            yield _computed_once(trace, _traced(trace, plain, backward, carrier), backward, carrier)
 
 
-def _shared(trace: Trace, failing: faults.Failing, carrier: Carrier) -> tuple[Site, str, str]:
-    """A tensor that is computed once and serves two passes."""
-    backward, earlier = trace.ops[failing.call.op or 0], carrier.earlier
-    name = f"`{carrier.name}`" if carrier.name else naming.quoted(trace, carrier.value)
-    if earlier is None or earlier.stack == backward.stack:
-        is_loop = earlier is not None or syntax.in_loop(backward.site.node)
-        if carrier.user is backward and is_loop and earlier:
-            return (
-                backward.site,
-                f"backward is called again on the graph of {name}, which its first call has freed",
-                (
-                    "move the forward pass into the loop; if nothing changes between the calls,"
-                    " pass `retain_graph=True`"
-                ),
-            )
-        return (
-            carrier.site,
-            (
-                f"{name} is computed once, but"
-                f" {'every step' if is_loop else 'more than one backward pass'} goes through its"
-                " graph, which the first has freed"
-            ),
-            (
-                f"compute {name} anew before each `backward()`; if it needs no gradient,"
-                " `.detach()` it here"
-            ),
+def _traced(trace: Trace, plain: Diagnosis, backward: Op, carrier: Carrier) -> Diagnosis:
+    maker, earlier = trace.maker(carrier.value), carrier.earlier
+    return replace(
+        plain,
+        site=carrier.site,
+        story=(
+            (f"`{carrier.name}` is computed here", carrier.site),
+            ("this backward pass frees its graph", earlier.site if earlier else None),
+            ("it is used again here", None if carrier.user is backward else carrier.user.site),
+            *plain.story,
+        ),
+        about=plain.about | {trace.tensor(carrier.value)},
+        ops=(maker.id, *plain.ops) if maker else plain.ops,
+    )
+
+
+def _state(trace: Trace, told: Diagnosis, carrier: Carrier) -> Diagnosis:
+    code, edit = carriers.detaching(trace, carrier)
+    return replace(
+        told,
+        message=f"`{carrier.name}` carries the previous step's graph into the next step, "
+        "but that step's backward has freed it",
+        help=f"keep its numbers and drop its history: `{code}`",
+        notes=(
+            "once detached it is a constant to the chain rule: "
+            "no gradient flows into earlier steps",
+            "`retain_graph=True` is no cure: the old graph holds weights that the step changes",
+        ),
+        edits=(edit,),
+    )
+
+
+def _computed_once(trace: Trace, told: Diagnosis, backward: Op, carrier: Carrier) -> Diagnosis:
+    name = _quoted(trace, carrier)
+    if carrier.earlier and carrier.user is backward:
+        return replace(
+            told,
+            site=backward.site,
+            message=f"backward is called again on the graph of {name}, "
+            "which its first call has freed",
+            help="move the forward pass into the loop; "
+            "if nothing changes between the calls, pass `retain_graph=True`",
         )
+    is_loop = carrier.earlier or syntax.in_loop(backward.site.node)
+    passes = "every step" if is_loop else "more than one backward pass"
+    return replace(
+        told,
+        message=f"{name} is computed once, "
+        f"but {passes} goes through its graph, which the first has freed",
+        help=f"compute {name} anew before each `backward()`; "
+        "if it needs no gradient, `.detach()` it here",
+    )
+
+
+def _two_losses(
+    trace: Trace, told: Diagnosis, backward: Op, earlier: Op, carrier: Carrier
+) -> Diagnosis:
+    name = _quoted(trace, carrier)
     stepped = trace.tensors(m.parameter for m in trace.moves if earlier.id < m.op < backward.id)
-    first_use = next(
-        (
-            op
-            for op in trace.users(carrier.value)
-            if op.id < earlier.id and trace.behind_losses & set(op.outputs)
-        ),
-        None,
-    )
-    if stepped and first_use and stepped.isdisjoint(trace.tensors(trace.ancestors(carrier.value))):
-        return (
-            _beside(first_use, carrier.site),
-            (
-                f"this loss only trains what comes after {name}, but its backward runs on through"
-                f" {name}, and frees the graph that the next loss needs"
-            ),
-            f"cut it off here: `{carrier.name}.detach()`",
+    uses = [
+        op for op in trace.users(carrier.value) if op.id < earlier.id and trace.feeds_a_loss(op)
+    ]
+    if stepped and uses and stepped.isdisjoint(trace.tensors(trace.ancestors(carrier.value))):
+        return replace(
+            told,
+            site=_beside(uses[0], carrier.site),
+            message=f"this loss only trains what comes after {name}, but its backward runs on "
+            f"through {name}, and frees the graph that the next loss needs",
+            help=f"cut it off here: `{carrier.name}.detach()`",
         )
-    return (
-        _beside(carrier.user, carrier.site),
-        f"{name} comes from a forward pass whose graph an earlier `backward()` has freed",
-        (
-            "run the forward pass again, since the weights have moved"
-            if stepped
-            else (
-                "add the two losses and call `backward()` once, or pass `retain_graph=True` to the"
-                " first call"
-            )
-        ),
+    help_ = (
+        "add the two losses and call `backward()` once, "
+        "or pass `retain_graph=True` to the first call"
     )
+    return replace(
+        told,
+        site=_beside(carrier.user, carrier.site),
+        message=f"{name} comes from a forward pass whose graph an earlier `backward()` has freed",
+        help="run the forward pass again, since the weights have moved" if stepped else help_,
+    )
+
+
+def _quoted(trace: Trace, carrier: Carrier) -> str:
+    return f"`{carrier.name}`" if carrier.name else naming.quoted(trace, carrier.value)
 
 
 def _beside(op: Op, other: Site) -> Site:

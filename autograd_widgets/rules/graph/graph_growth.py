@@ -26,7 +26,7 @@ from __future__ import annotations
 
 import ast
 import itertools
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from autograd_widgets.model import families, naming, syntax
@@ -47,35 +47,30 @@ def check(trace: Trace) -> Iterator[Diagnosis]:
             yield _listed(trace, hoard.name, hoard.length, hoard.values)
     hoarded = {value for hoard in trace.hoards for value in hoard.values}
     for op in trace.ops:  # a list that was local to a function shows only when it is joined
-        if (
-            op.name in ("stack", "cat", "tensor")
-            and len(op.inputs) >= FEWEST
-            and hoarded.isdisjoint(op.inputs)
-        ):
+        joins_a_list = op.name in ("stack", "cat", "tensor") and len(op.inputs) >= FEWEST
+        if joins_a_list and hoarded.isdisjoint(op.inputs) and not trace.feeds_a_loss(op):
             node = next((node for _, node in naming.argument_nodes(op)), None)
-            if (
-                isinstance(node, ast.Name)
-                and trace.behind_losses.isdisjoint(op.outputs)
-                and _is_pile(trace, op.inputs)
-            ):
+            if isinstance(node, ast.Name) and _is_pile(trace, op.inputs):
                 yield _listed(trace, node.id, len(op.inputs), op.inputs)
     yield from _retained(trace)
 
 
+def _attached_makers(trace: Trace, values: Sequence[int]) -> list[Op]:
+    return trace.makers(value for value in values if trace.values[value].requires_grad)
+
+
 def _is_pile(trace: Trace, values: Sequence[int]) -> bool:
     """Results of separate runs of one line, kept with graphs that no backward pass will want."""
-    makers = [op for v in values if trace.values[v].requires_grad and (op := trace.maker(v))]
-    if len(makers) < 2 or Counter(op.stack for op in makers).most_common(1)[0][1] < 2:
+    makers = _attached_makers(trace, values)
+    if len({op.stack for op in makers}) == len(makers):
         return False
     first, last = min(op.id for op in makers), max(op.id for op in makers)
     between = [c for op, c in trace.backward_calls if first < op.id < last and c.fills_grad]
     ends_unseen = makers[-1].window in trace.cut_windows
-    behind = [op for value in trace.ancestors(values[0]) if (op := trace.maker(value))]
+    behind = trace.makers(trace.ancestors(values[0]))
     if between:  # one from each step of training
-        later = (call for op, call in trace.backward_calls if op.id > last)
-        if any(call.keeps_graph for call in between) or any(
-            values[0] in trace.ancestors(*call.roots) for call in later
-        ):
+        later = [root for op, call in trace.backward_calls if op.id > last for root in call.roots]
+        if any(call.keeps_graph for call in between) or values[0] in trace.ancestors(*later):
             return False
         visited = {node.op for call in trace.passes if call.finished for node in call.nodes}
         return not ends_unseen or any(op.id in visited for op in behind)
@@ -86,12 +81,8 @@ def _is_pile(trace: Trace, values: Sequence[int]) -> bool:
     has_trained = any(op.id < first for op, _ in trace.backward_calls)
     is_evaluation = any(op.modules and not op.modules[0].training for op in behind)
     is_validation = has_trained and any(map(families.is_loss, behind))
-    is_acted_on = any(
-        user.name in ("numpy", "tolist")
-        for value in trace.descendants(values[0], through=lambda op: op.name in families.COPIES)
-        for user in trace.users(value)
-    )
-    return is_evaluation or is_validation or is_acted_on
+    users = trace.users_of(trace.descendants(values[0], through=families.is_copy))
+    return is_evaluation or is_validation or any(op.name in ("numpy", "tolist") for op in users)
 
 
 def _within_one_call(maker: Op) -> bool:
@@ -105,11 +96,10 @@ def _within_one_call(maker: Op) -> bool:
 def _totals(trace: Trace) -> Iterator[Diagnosis]:
     """A running sum, a growing `cat`, or a buffer that is filled row by row."""
     chains: dict[object, list[Op]] = defaultdict(list)
-    stepping = {move.op for move in trace.moves}
     for op in trace.ops:
-        if op.name in _GATHERING and op.is_direct and op.outputs and op.id not in stepping:
-            if trace.values[op.outputs[0]].requires_grad and (op.written or op.site.targets):
-                chains[op.stack].append(op)
+        gathers = op.name in _GATHERING and op.is_direct and op.id not in trace.moving_ops
+        if gathers and trace.any_requires_grad(op.outputs) and (op.written or op.site.targets):
+            chains[op.stack].append(op)
     for ops in chains.values():
         totals = {op.outputs[0] for op in ops}
         if len(ops) < FEWEST or not totals.isdisjoint(trace.behind_losses):
@@ -117,19 +107,24 @@ def _totals(trace: Trace) -> Iterator[Diagnosis]:
         is_unread = ops[-1].name == "add" and not trace.users(ops[-1].outputs[0])
         if is_unread and not trace.backward_calls:
             continue  # a sum of losses that the next cell may call backward on
-        terms = {}
-        for op in ops[1:50]:
-            fresh = [
-                v for v in op.inputs if totals.isdisjoint(trace.ancestors(v, through=_is_scaling))
-            ]
-            if len(fresh) < len(op.inputs):
-                terms.update({v: op for v in fresh if trace.values[v].requires_grad})
-        is_recurrence = terms and not totals.isdisjoint(
-            trace.ancestors(next(iter(terms)), through=lambda op: op.name not in ("detach", "data"))
-        )
-        if len(terms) >= 2 and not is_recurrence and _is_pile(trace, list(terms)):
-            term, op = next(iter(terms.items()))
+        terms = _terms(trace, ops[1:50], totals)
+        if len(terms) < 2:
+            continue
+        term, op = next(iter(terms.items()))
+        past = trace.ancestors(term, through=lambda op: op.name not in ("detach", "data"))
+        is_recurrence = bool(totals & past)
+        if not is_recurrence and _is_pile(trace, list(terms)):
             yield _total(trace, op, term, totals)
+
+
+def _terms(trace: Trace, ops: list[Op], totals: set[int]) -> dict[int, Op]:
+    """The tensors with a graph that these ops add to an earlier total."""
+    terms = {}
+    for op in ops:
+        fresh = [v for v in op.inputs if not totals & trace.ancestors(v, through=_is_scaling)]
+        if len(fresh) < len(op.inputs):
+            terms.update({value: op for value in fresh if trace.values[value].requires_grad})
+    return terms
 
 
 def _is_scaling(op: Op) -> bool:
@@ -138,18 +133,17 @@ def _is_scaling(op: Op) -> bool:
 
 def _total(trace: Trace, op: Op, term: int, totals: set[int]) -> Diagnosis:
     site = op.site
-    node = naming.operand_node(op, term) or (
-        syntax.assigned_value(site.statement) if op.name == "setitem" else None
-    )
+    assigned = syntax.assigned_value(site.statement) if op.name == "setitem" else None
+    node = naming.operand_node(op, term) or assigned
     total = naming.operand(trace, op, op.written[0]) if op.written else site.targets[0]
     suffix = ".item()" if trace.values[term].size == 1 and op.name == "add" else ".detach()"
     edit = diagnosis.append(site, suffix, node) if node else None
+    code = edit.text if edit else naming.atom(trace, term, "loss") + suffix
     return Diagnosis(
         "warning",
         site,
         f"`{total}` gathers tensors that have a graph, so it keeps every step's graph in memory",
-        "take only the numbers:"
-        f" `{edit.text if edit else naming.atom(trace, term, 'loss') + suffix}`",
+        f"take only the numbers: `{code}`",
         edits=(edit,),
         about=trace.tensors([term, *totals]),
         ops=(op.id,),
@@ -157,11 +151,8 @@ def _total(trace: Trace, op: Op, term: int, totals: set[int]) -> Diagnosis:
 
 
 def _listed(trace: Trace, name: str, length: int, values: Sequence[int]) -> Diagnosis:
-    maker = next(
-        op for value in values if trace.values[value].requires_grad and (op := trace.maker(value))
-    )
     kept = origins.appended_to(trace, name)
-    site = kept or maker.stack[-1]
+    site = kept or _attached_makers(trace, values)[0].stack[-1]
     is_tensor = not isinstance(site.node, (ast.Tuple, ast.List, ast.Dict))
     edit = diagnosis.append(kept, ".detach()") if kept and is_tensor else None
     return Diagnosis(

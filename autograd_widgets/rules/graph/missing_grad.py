@@ -20,6 +20,8 @@ Right:
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
+from typing import NamedTuple
 
 from autograd_widgets.model import naming, syntax
 from autograd_widgets.model.ops import Op
@@ -30,88 +32,66 @@ from autograd_widgets.rules.diagnosis import Diagnosis
 from autograd_widgets.rules.evidence import none_grads, origins, timeline
 
 
+class _Why(NamedTuple):
+    reason: str
+    help: str
+    label: str = ""
+    site: Site | None = None
+
+
 def check(trace: Trace) -> Iterator[Diagnosis]:
     op = none_grads.fatal_read(trace)
-    retained = trace.tensors(other.inputs[0] for other in trace.ops if other.name == "retain_grad")
-    if op is None or not (
-        trace.values[op.inputs[0]].is_leaf or trace.values[op.inputs[0]].tensor in retained
-    ):
+    if op is None:
         return
     value = trace.values[op.inputs[0]]
+    if not value.is_leaf and value.tensor not in none_grads.retained(trace):
+        return
     written = naming.operand(trace, op, value.id) or "the tensor"
-    name = naming.name(trace, value.id) or written
-    guard = f"if {written}.grad is not None:"
-    reason, help_, other = _why(trace, op, name, guard)
-    statement = op.site.statement
-    only_clears = (
-        statement is not None and syntax.called_name(getattr(statement, "value", None)) == "zero_"
-    )
-    yield Diagnosis(
+    name, guard = naming.name(trace, value.id) or written, f"if {written}.grad is not None:"
+    why, whose = _why(trace, op, name, guard), "" if name == written else f" for `{name}`"
+    found = Diagnosis(
         "error",
         op.site,
-        f"`{written}.grad` is None here{f' for `{name}`' if name != written else ''}: {reason}",
-        (
-            f"clear it only if it exists, with `{guard}`, or write `{written}.grad = None`"
-            if only_clears
-            else help_
-        ),
-        story=(other,),
-        edits=(
-            (
-                diagnosis.rewrite(op.site, guard, f"    {op.site.source.text(statement)}")
-                if only_clears
-                else None
-            ),
-        ),
+        f"`{written}.grad` is None here{whose}: {why.reason}",
+        why.help,
+        story=((why.label, why.site),),
         about=frozenset({value.tensor}),
         explains_failure=True,
     )
+    if syntax.called_name(getattr(op.site.statement, "value", None)) == "zero_":
+        help_ = f"clear it only if it exists, with `{guard}`, or write `{written}.grad = None`"
+        edit = diagnosis.rewrite(op.site, guard, f"    {op.site.statement_text}")
+        found = replace(found, help=help_, edits=(edit,))
+    yield found
 
 
-def _why(trace: Trace, op: Op, name: str, guard: str) -> tuple[str, str, tuple[str, Site | None]]:
+def _why(trace: Trace, op: Op, name: str, guard: str) -> _Why:
     value = trace.values[op.inputs[0]]
-    earlier = [(caller, call) for caller, call in trace.backward_calls if caller.id < op.id]
-    events = [e for e in timeline.timelines(trace).get(value.tensor, ()) if e.op.id < op.id]
     if not value.requires_grad:
-        help_ = (
-            f"skip frozen tensors with `{guard}`, or make it with `requires_grad=True` before the"
-            " forward pass"
+        unfreeze = "make it with `requires_grad=True` before the forward pass"
+        help_, born = (
+            f"skip frozen tensors with `{guard}`, or {unfreeze}",
+            origins.birth(trace, value.id),
         )
-        return (
-            "it does not require grad",
-            help_,
-            (f"`{name}` is made here", origins.birth(trace, value.id)),
-        )
+        return _Why("it does not require grad", help_, f"`{name}` is made here", born)
+    events = [event for event in timeline.of(trace, value.tensor) if event.op.id < op.id]
     if events and events[-1].what == "clear" and any(event.what == "fill" for event in events):
-        return (
-            "it has been cleared",
-            "read the gradient before it is cleared",
-            ("it is set to None here", events[-1].op.site),
-        )
+        help_ = "read the gradient before it is cleared"
+        return _Why("it has been cleared", help_, "it is set to None here", events[-1].op.site)
+    earlier = [(caller, call) for caller, call in trace.backward_calls if caller.id < op.id]
     if not earlier:
-        return (
-            "no backward pass has filled it yet",
-            f"call `backward()` first, or test it: `{guard}`",
-            ("", None),
-        )
+        help_ = f"call `backward()` first, or test it: `{guard}`"
+        return _Why("no backward pass has filled it yet", help_)
     caller, call = earlier[-1]
     if not call.fills_grad:
-        return (
-            "`torch.autograd.grad` returns gradients and does not fill `.grad`",
-            "use what it returns, or call `backward()`",
-            ("the gradient is returned here", caller.site),
-        )
-    if any(
-        trace.values[v].tensor == value.tensor and not trace.values[v].requires_grad
-        for v in trace.ancestors(*call.roots)
-    ):
-        return (
-            "it did not yet require grad during the forward pass",
-            "set `requires_grad` before the forward pass",
-            ("backward ran here", caller.site),
-        )
-    return (
-        "the last backward pass did not reach it",
-        f"use it in the loss, or skip it with `{guard}`",
-        ("backward ran here", caller.site),
-    )
+        reason = "`torch.autograd.grad` returns gradients and does not fill `.grad`"
+        help_ = "use what it returns, or call `backward()`"
+        return _Why(reason, help_, "the gradient is returned here", caller.site)
+    used = (trace.values[each] for each in trace.ancestors(*call.roots))
+    if any(each.tensor == value.tensor and not each.requires_grad for each in used):
+        reason = "it did not yet require grad during the forward pass"
+        help_ = "set `requires_grad` before the forward pass"
+    else:
+        reason = "the last backward pass did not reach it"
+        help_ = f"use it in the loss, or skip it with `{guard}`"
+    return _Why(reason, help_, "backward ran here", caller.site)

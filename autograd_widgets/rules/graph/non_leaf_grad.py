@@ -31,26 +31,25 @@ from autograd_widgets.rules.diagnosis import Diagnosis, Edit
 from autograd_widgets.rules.evidence import none_grads, origins, timeline, words
 
 EXPLAINS = ("not-updated",)
+_REFUSED = "the optimizer refuses it"
+_LEAF_LAST = (
+    "do the reshaping, casting or scaling first, and ask for the gradient last, "
+    "with `.requires_grad_()` or `nn.Parameter(...)`"
+)
 
 
 def check(trace: Trace) -> Iterator[Diagnosis]:
     fatal, failure = none_grads.fatal_read(trace), trace.failure
-    retained = trace.tensors(op.inputs[0] for op in trace.ops if op.name == "retain_grad")
+    retained = none_grads.retained(trace)
     for op in none_grads.empty_reads(trace):
         value = trace.values[op.inputs[0]]
         if not value.is_leaf and value.tensor not in retained:
-            has_run = any(backward.id < op.id for backward, _ in trace.backward_calls)
-            severity: Severity = (
-                "error" if op is fatal else "warning" if has_run or value.op is None else "note"
-            )
-            yield _diagnosis(
-                trace, value.id, op.site, "its `.grad` stays None", severity, op is fatal
-            )
+            has_run = value.op is None or any(call.id < op.id for call, _ in trace.backward_calls)
+            severity: Severity = "error" if op is fatal else "warning" if has_run else "note"
+            yield _diagnosis(trace, value.id, op.site, "its `.grad` stays None", severity)
     if failure and "non-leaf" in failure.message and "optimize" in failure.message:
-        for value_id in [v for v in failure.nearby if not trace.values[v].is_leaf][:1]:
-            yield _diagnosis(
-                trace, value_id, failure.stack[0], "the optimizer refuses it", "error", True
-            )
+        for refused in [v for v in failure.nearby if not trace.values[v].is_leaf][:1]:
+            yield _diagnosis(trace, refused, failure.stack[0], _REFUSED, "error")
     yield from _never_trained(trace)
     yield from _flag_set(trace)
 
@@ -75,55 +74,28 @@ def _never_trained(trace: Trace) -> Iterator[Diagnosis]:
     nameless = trace.tensors(reached) - trace.names.keys() - timeline.moved(trace)
     if not nameless or not trace.optimizer_steps:
         return
-    for value in trace.values:
-        if (
-            value.tensor in trace.owners
-            and value.requires_grad
-            and not value.is_leaf
-            and value.id in trace.behind_losses
-        ):
-            born = origins.birth(trace, value.id)
-            if born and born.statement and "Parameter(" in born.source.text(born.statement):
-                found = _diagnosis(
-                    trace,
-                    value.id,
-                    trace.users(value.id)[0].site,
-                    "`parameters()` leaves it out and it is never trained",
-                    "warning",
-                    False,
-                )
-                yield replace(found, about=found.about | nameless)
+    for value in filter(trace.is_owned, sorted(trace.behind_losses)):
+        is_computed = trace.values[value].requires_grad and not trace.values[value].is_leaf
+        born = origins.birth(trace, value) if is_computed else None
+        if born and "Parameter(" in born.statement_text:
+            effect = "`parameters()` leaves it out and it is never trained"
+            found = _diagnosis(trace, value, trace.users(value)[0].site, effect, "warning")
+            yield replace(found, about=found.about | nameless)
 
 
-def _diagnosis(
-    trace: Trace, value: int, use: Site, effect: str, severity: Severity, fatal: bool
-) -> Diagnosis:
-    name, born, maker = (
-        naming.name(trace, value) or "the tensor",
-        origins.birth(trace, value),
-        trace.maker(value),
-    )
+def _diagnosis(trace: Trace, value: int, use: Site, effect: str, severity: Severity) -> Diagnosis:
+    name = naming.name(trace, value) or "the tensor"
+    born, maker = origins.birth(trace, value), trace.maker(value)
     how = f"`{words.op_name(maker)}`" if maker else "an operation"
-    was_meant_as_leaf = _was_meant_as_leaf(trace, value, born) or "optimizer" in effect
-    if was_meant_as_leaf and born:
-        edit = _made_a_leaf(born)
-        help_ = (
-            f"ask for the gradient last: `{edit.text}`"
-            if edit
-            else (
-                "do the reshaping, casting or scaling first, and ask for the gradient last, with"
-                " `.requires_grad_()` or `nn.Parameter(...)`"
-            )
-        )
-    else:
-        is_own_line = born and born.targets == (name,)
-        edit = (
-            diagnosis.insert_after(born, f"{name}.retain_grad()") if born and is_own_line else None
-        )
-        help_ = f"call `{name}.retain_grad()` before `backward()`"
+    site, help_, edit = use, f"call `{name}.retain_grad()` before `backward()`", None
+    if born and (effect == _REFUSED or _was_meant_as_leaf(trace, value, born)):
+        site, edit = born, _made_a_leaf(born)
+        help_ = f"ask for the gradient last: `{edit.text}`" if edit else _LEAF_LAST
+    elif born and born.targets == (name,):
+        edit = diagnosis.insert_after(born, f"{name}.retain_grad()")
     return Diagnosis(
         severity,
-        born if born and was_meant_as_leaf else use,
+        site,
         f"`{name}` is the result of {how}, not a leaf, so {effect}",
         help_,
         notes=("autograd keeps gradients only for tensors that were made, not computed",),
@@ -131,14 +103,13 @@ def _diagnosis(
         edits=(edit,),
         about=trace.tensors([value]),
         ops=(maker.id,) if maker else (),
-        explains_failure=fatal,
+        explains_failure=severity == "error",
     )
 
 
-def _was_meant_as_leaf(trace: Trace, value: int, born: Site | None) -> bool:
+def _was_meant_as_leaf(trace: Trace, value: int, born: Site) -> bool:
     """A new leaf was at once cast, reshaped or scaled, and its own name is gone."""
-    text = born.source.text(born.statement) if born and born.statement else ""
-    if "requires_grad" in text or "Parameter(" in text:
+    if "requires_grad" in born.statement_text or "Parameter(" in born.statement_text:
         return True
     light = families.REARRANGING | families.ARITHMETIC | {"getitem", "repeat", "expand"}
     behind = trace.ancestors(value, through=lambda op: op.name in light)
@@ -147,19 +118,16 @@ def _was_meant_as_leaf(trace: Trace, value: int, born: Site | None) -> bool:
     if len(attached) != 1 or not trace.values[attached[0]].is_parameter:
         return False
     maker = trace.maker(value)
-    return trace.values[attached[0]].tensor not in trace.alive or bool(
-        maker and maker.name in families.CASTS
-    )
+    is_cast = maker is not None and maker.name in families.CASTS
+    return is_cast or trace.tensor(attached[0]) not in trace.alive
 
 
 def _made_a_leaf(born: Site) -> Edit | None:
     value = syntax.assigned_value(born.statement)
-    flags = [
-        k
-        for node in (ast.walk(value) if value else ())
-        for k in getattr(node, "keywords", ())
-        if k.arg == "requires_grad"
-    ]
+    keywords = (
+        node for node in (ast.walk(value) if value else ()) if isinstance(node, ast.keyword)
+    )
+    flags = [keyword for keyword in keywords if keyword.arg == "requires_grad"]
     if value is None or len(flags) != 1 or len(born.targets) != 1:
         return None
     code = born.source.text(value).replace(f", {born.source.text(flags[0])}", "")

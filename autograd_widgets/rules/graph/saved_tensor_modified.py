@@ -24,8 +24,9 @@ from __future__ import annotations
 import ast
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
-from autograd_widgets.model import naming
+from autograd_widgets.model import naming, syntax
 from autograd_widgets.model.ops import Op
 from autograd_widgets.model.trace import Trace
 from autograd_widgets.rules import diagnosis
@@ -37,73 +38,80 @@ EXPLAINS = ("graph-growth",)
 
 def check(trace: Trace) -> Iterator[Diagnosis]:
     for failing in faults.failing(trace, "modified"):
-        call, saver = failing.call, failing.op
-        write = _write(trace, failing)
-        is_update = write is not None and any(
-            move.op == write[0].id and move.from_gradient for move in trace.moves
-        )
+        call, saver, write = failing.call, failing.op, _write(trace, failing)
+        is_update = write is not None and _is_update(trace, write[0])
         if call.op is None and (is_update or write is None or trace.backward_calls):
             continue  # a value that was only looked at
         needs = faults.node_name(trace, failing.node)
-        story = [(f"`{needs}` saves it here", saver.site if saver else None)]
-        site, name, help_, edit = (
-            failing.site,
-            "a tensor",
-            "write the operation out of place, or `.clone()` the tensor first",
-            None,
-        )
-        message = (
-            f"a tensor that `{needs}` saved for backward has been changed in place since, where we"
-            " could not see"
-        )
-        if write:
-            writer, value = write
-            name = naming.quoted(trace, value, writer)
-            site = origins.deciding_site(trace, writer)
-            message = (
-                f"this line changes {name} in place, but the backward of `{needs}` needs it as"
-                " it was"
-            )
-            help_, edit = _cure(trace, writer, value, is_update)
-            carrier = carriers.find(trace, call, saver) if is_update else None
-            if carrier and (
-                carrier.is_state
-                or (carrier.earlier and carrier.earlier.stack == trace.ops[call.op or 0].stack)
-            ):
-                code, edit = carriers.detaching(trace, carrier)
-                story.append((f"this step then changes {name}", writer.site))
-                site = carrier.site
-                message = (
-                    f"`{carrier.name}` carries an earlier step's graph into this one, and the"
-                    " weights in that graph have since been updated"
-                )
-                help_ = (
-                    f"cut the history between steps, with `{code}`, and drop `retain_graph=True`"
-                    if carrier.is_state
-                    else "compute it anew in each step, and drop `retain_graph=True`"
-                )
-                edit = edit if carrier.is_state else None
-        yield Diagnosis(
+        end = "backward from here will fail" if call.op is None else "backward needs it here"
+        found = Diagnosis(
             "error",
-            site,
-            message,
-            help_,
+            failing.site,
+            f"a tensor that `{needs}` saved for backward has been changed in place since, "
+            "where we could not see",
+            "write the operation out of place, or `.clone()` the tensor first",
             story=(
-                *story,
-                (
-                    (
-                        "backward needs it here"
-                        if call.op is not None
-                        else "backward from here will fail"
-                    ),
-                    failing.site,
-                ),
+                (f"`{needs}` saves it here", saver.site if saver else None),
+                (end, failing.site),
             ),
-            edits=(edit,),
-            about=trace.tensors([write[1]] if write else []) | trace.tensors(call.roots),
-            ops=tuple(op.id for op in (saver, write and write[0]) if op),
+            about=trace.tensors(call.roots),
+            ops=(saver.id,) if saver else (),
             explains_failure=failing.ended_run,
         )
+        if write:
+            found = _written(trace, found, needs, *write)
+        if write and is_update:
+            found = _carried(trace, found, failing, *write)
+        yield found
+
+
+def _is_update(trace: Trace, writer: Op) -> bool:
+    return any(move.op == writer.id and move.from_gradient for move in trace.moves)
+
+
+def _written(trace: Trace, plain: Diagnosis, needs: str, writer: Op, value: int) -> Diagnosis:
+    name = naming.quoted(trace, value, writer)
+    help_, edit = _cure(trace, writer, value)
+    return replace(
+        plain,
+        site=origins.deciding_site(trace, writer),
+        message=f"this line changes {name} in place, "
+        f"but the backward of `{needs}` needs it as it was",
+        help=help_,
+        edits=(edit,),
+        about=plain.about | {trace.tensor(value)},
+        ops=(*plain.ops, writer.id),
+    )
+
+
+def _carried(
+    trace: Trace, told: Diagnosis, failing: faults.Failing, step: Op, value: int
+) -> Diagnosis:
+    """The step is right, if a tensor leads from one step's graph into the next one's."""
+    carrier = carriers.find(trace, failing.call, failing.op)
+    if carrier is None:
+        return told
+    if carrier.is_state:
+        code, edit = carriers.detaching(trace, carrier)
+        cure = f"cut the history between steps, with `{code}`"
+    elif carrier.earlier and carrier.earlier.stack == trace.caller(failing.call).stack:
+        cure, edit = "compute it anew in each step", None
+    else:
+        return told
+    saved, needed = told.story
+    return replace(
+        told,
+        site=carrier.site,
+        message=f"`{carrier.name}` carries an earlier step's graph into this one, "
+        "and the weights in that graph have since been updated",
+        help=f"{cure}, and drop `retain_graph=True`",
+        story=(
+            saved,
+            (f"this step then changes {naming.quoted(trace, value, step)}", step.site),
+            needed,
+        ),
+        edits=(edit,),
+    )
 
 
 def _write(trace: Trace, failing: faults.Failing) -> tuple[Op, int] | None:
@@ -114,23 +122,20 @@ def _write(trace: Trace, failing: faults.Failing) -> tuple[Op, int] | None:
         sizes = re.search(r"Tensor \[([\d, ]*)\]", fault.message)
         shape = sorted(map(int, re.findall(r"\d+", sizes[1]))) if sizes else None
         near = [trace.values[value] for value in (*saver.inputs, *saver.outputs)]
-        storages = {v.storage for v in near if sorted(v.shape) == shape} or {
-            v.storage for v in near
-        }
+        alike = [value for value in near if sorted(value.shape) == shape]
+        storages = {value.storage for value in alike or near}
     for op in trace.ops[saver.id + 1 if saver else 0 : failing.call.op]:
         for value in op.inputs if op.name == "step" else op.written:
             maker = trace.maker(value)
-            is_hidden = op.name == "set_data" or (
-                maker and maker.name == "data"
-            )  # autograd misses these
+            is_hidden = op.name == "set_data" or (maker and maker.name == "data")  # from autograd
             if trace.values[value].storage in storages and not is_hidden:
                 return op, value
     return None
 
 
-def _cure(trace: Trace, writer: Op, value: int, is_update: bool) -> tuple[str, Edit | None]:
+def _cure(trace: Trace, writer: Op, value: int) -> tuple[str, Edit | None]:
     site, node = writer.site, writer.site.node
-    if is_update:
+    if _is_update(trace, writer):
         return (
             "call every `backward()` before this step, or run that forward pass again after it",
             None,
@@ -140,29 +145,19 @@ def _cure(trace: Trace, writer: Op, value: int, is_update: bool) -> tuple[str, E
         fixed = re.sub(r"inplace\s*=\s*True", "inplace=False", made.text)
         return "use `inplace=False`", diagnosis.replace(made, fixed) if fixed != made.text else None
     if isinstance(node, ast.AugAssign) and isinstance(node.target, ast.Name):
-        code = f"{node.target.id} = {ast.unparse(ast.BinOp(node.target, node.op, node.value))}"
+        code = syntax.written_out(node)
         return f"make a new tensor instead: `{code}`", diagnosis.rewrite(site, code)
     name = naming.operand(trace, writer, value) or "x"
-    if (
-        isinstance(node, ast.Call)
-        and name.isidentifier()
-        and site.text.startswith(f"{name}.{writer.name}_(")
-    ):
+    if node and name.isidentifier() and site.text.startswith(f"{name}.{writer.name}_("):
         code = site.text.replace(f".{writer.name}_(", f".{writer.name}(", 1)
-        if isinstance(site.statement, ast.Expr) and site.statement.value is node:
-            return f"make a new tensor instead: `{name} = {code}`", diagnosis.rewrite(
-                site, f"{name} = {code}"
-            )
+        if isinstance(syntax.parent(node), ast.Expr):
+            code = f"{name} = {code}"
+            return f"make a new tensor instead: `{code}`", diagnosis.rewrite(site, code)
         return f"make a new tensor instead: `{code}`", diagnosis.replace(site, code)
-    stem = name.partition("[")[0]
     if writer.name == "setitem" or "[" in name:
-        return (
-            (
-                f"write into a copy (`{stem} = {stem}.clone()` first), or collect the pieces in a"
-                " list and `torch.stack` them"
-            ),
-            None,
-        )
+        stem = name.partition("[")[0]
+        copy = f"write into a copy (`{stem} = {stem}.clone()` first)"
+        return f"{copy}, or collect the pieces in a list and `torch.stack` them", None
     return (
         f"use the form of `{words.op_name(writer)}` that makes a new tensor, or `.clone()` first",
         None,

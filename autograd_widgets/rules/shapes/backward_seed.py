@@ -22,6 +22,8 @@ import ast
 from collections.abc import Iterator
 
 from autograd_widgets.model import families, naming
+from autograd_widgets.model.ops import Op
+from autograd_widgets.model.passes import Pass
 from autograd_widgets.model.trace import Trace
 from autograd_widgets.rules import diagnosis
 from autograd_widgets.rules.diagnosis import Diagnosis
@@ -31,54 +33,36 @@ from autograd_widgets.rules.evidence import faults
 def check(trace: Trace) -> Iterator[Diagnosis]:
     for op, call in trace.backward_calls:
         for root, seed in zip(call.roots, call.seeds):
-            copied = (
-                ()
-                if seed is None
-                else trace.ancestors(seed, through=lambda o: o.name in families.COPIES)
-            )
-            if root not in copied:
-                continue
-            name, site, node = naming.quoted(trace, root), op.site, op.site.node
-            maker, is_number = trace.maker(root), trace.values[root].size == 1
-            is_loss = (
-                is_number or bool(maker and families.is_loss(maker)) or bool(trace.optimizer_steps)
-            )
-            is_alone = (
-                isinstance(node, ast.Call)
-                and len(node.args) + len(node.keywords) == 1
-                and is_number
-            )
-            code = (
-                f"{site.source.text(node.func)}()"
-                if isinstance(node, ast.Call) and is_alone
-                else ""
-            )
-            yield Diagnosis(
-                "warning" if is_loss else "note",
-                site,
-                f"{name} is passed as its own seed, so every gradient is multiplied by its value"
-                + (f", {call.loss:.4g}" if call.loss is not None else ""),
-                (
-                    f"pass nothing: `{code}`"
-                    if code
-                    else (
-                        f"{'' if is_loss else 'if that is not what you meant, '}pass no seed, and"
-                        " reduce to one number with `.sum()` or `.mean()`"
-                    )
-                ),
-                notes=(f"this gives the gradient of half the square of {name}",),
-                edits=(diagnosis.replace(site, code) if code else None,),
-                about=trace.tensors([root]),
-            )
+            if seed is not None and root in trace.ancestors(seed, through=families.is_copy):
+                yield _own_seed(trace, op, call, root)
     for failing in faults.failing(trace, "seed-shape"):
         root = failing.call.roots[0]
+        name, code = naming.quoted(trace, root), naming.name(trace, root) or "output"
         yield Diagnosis(
             "error",
             failing.site,
-            f"the seed has shape {failing.fault.found}, but {naming.quoted(trace, root)} has shape"
-            f" {trace.values[root].shape}",
-            "pass a seed of the same shape, such as"
-            f" `torch.ones_like({naming.name(trace, root) or 'output'})`",
+            f"the seed has shape {failing.fault.found}, but {name} has shape {trace.shape(root)}",
+            f"pass a seed of the same shape, such as `torch.ones_like({code})`",
             about=trace.tensors([root]),
             explains_failure=failing.ended_run,
         )
+
+
+def _own_seed(trace: Trace, op: Op, call: Pass, root: int) -> Diagnosis:
+    name, node, maker = naming.quoted(trace, root), op.site.node, trace.maker(root)
+    is_number = trace.values[root].size == 1
+    is_loss = is_number or trace.optimizer_steps or (maker and families.is_loss(maker))
+    value = "" if call.loss is None else f", {call.loss:.4g}"
+    help_, edit = "pass no seed, and reduce to one number with `.sum()` or `.mean()`", None
+    if is_number and isinstance(node, ast.Call) and len(node.args) + len(node.keywords) == 1:
+        code = f"{op.site.source.text(node.func)}()"
+        help_, edit = f"pass nothing: `{code}`", diagnosis.replace(op.site, code)
+    return Diagnosis(
+        "warning" if is_loss else "note",
+        op.site,
+        f"{name} is passed as its own seed, so every gradient is multiplied by its value{value}",
+        help_ if is_loss else f"if that is not what you meant, {help_}",
+        notes=(f"this gives the gradient of half the square of {name}",),
+        edits=(edit,),
+        about=trace.tensors([root]),
+    )

@@ -23,7 +23,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 
-from autograd_widgets.model import naming
+from autograd_widgets.model import naming, syntax
 from autograd_widgets.model.ops import Op
 from autograd_widgets.model.trace import Trace
 from autograd_widgets.rules.diagnosis import Diagnosis
@@ -33,65 +33,51 @@ EXPLAINS = ("backward-shape", "wrong-backward")
 
 
 def check(trace: Trace) -> Iterator[Diagnosis]:
-    failed = set()
+    seen = set()
     for failing in faults.failing(trace, "shape", "other"):
         fault, op = failing.fault, failing.op
-        is_about_shapes = conflicts.ABOUT_SHAPES.search(
-            fault.message
-        ) and not conflicts.ABOUT_DTYPES.search(fault.message)
-        if fault.cause == "other" and not (is_about_shapes and failing.node):
-            continue
-        name = faults.node_name(trace, failing.node)
-        detail = (
-            f"it gives a gradient of shape {fault.found} for a tensor of shape {fault.needed}"
-            if fault.found is not None
-            else words.first_line(fault.message)
-        )
-        plain = Diagnosis(
-            "error",
-            op.site if op else failing.site,
-            f"backward will fail in `{name}`: {detail}",
-            "check the shapes that this operation is given",
-            marks=words.shape_marks(trace, op, op.site) if op else (),
-            story=(
-                (
-                    (
-                        "backward starts here"
-                        if failing.call.op is not None
-                        else "backward from here will fail"
-                    ),
-                    failing.site,
-                ),
-            ),
-            ops=(op.id,) if op else (),
-            about=trace.tensors(op.inputs if op else ()),
-            explains_failure=failing.ended_run,
-        )
-        failed.add(op and op.stack)
-        yield (
-            (op and _short_index(trace, plain, op))
-            or _resized(trace, plain, failing)
-            or _custom(trace, plain, failing)
-            or plain
-        )
-    seen = set(failed)
+        if fault.cause == "shape" or (failing.node and conflicts.is_about_shapes(fault.message)):
+            seen.add(op and op.stack)
+            plain = _plain(trace, failing)
+            yield (
+                (op and _short_index(trace, plain, op))
+                or _resized(trace, plain, failing)
+                or _resized_unseen(trace, plain, failing)
+                or _custom(trace, plain, failing)
+                or plain
+            )
     for op in trace.ops:  # a later torch may stop raising, and the rows would still be lost
-        if (
-            op.name.startswith("scatter")
-            and op.stack not in seen
-            and not trace.behind_losses.isdisjoint(op.outputs)
-        ):
+        if op.name.startswith("scatter") and op.stack not in seen and trace.feeds_a_loss(op):
             seen.add(op.stack)
             found = _short_index(trace, Diagnosis("warning", op.site, "", "", ops=(op.id,)), op)
             if found and trace.values[op.inputs[-1]].requires_grad:
                 yield found
 
 
+def _plain(trace: Trace, failing: faults.Failing) -> Diagnosis:
+    fault, op = failing.fault, failing.op
+    detail = words.first_line(fault.message)
+    if fault.found is not None:
+        detail = f"it gives a gradient of shape {fault.found} for a tensor of shape {fault.needed}"
+    start = "backward from here will fail" if failing.call.op is None else "backward starts here"
+    return Diagnosis(
+        "error",
+        op.site if op else failing.site,
+        f"backward will fail in `{faults.node_name(trace, failing.node)}`: {detail}",
+        "check the shapes that this operation is given",
+        marks=words.shape_marks(trace, op, op.site) if op else (),
+        story=((start, failing.site),),
+        ops=(op.id,) if op else (),
+        about=trace.tensors(op.inputs if op else ()),
+        explains_failure=failing.ended_run,
+    )
+
+
 def _short_index(trace: Trace, plain: Diagnosis, op: Op) -> Diagnosis | None:
     index, source = op.tensor_argument(2, "index"), op.tensor_argument(3, "src")
     if not op.name.startswith("scatter") or index is None or source is None:
         return None
-    pairs = list(zip(trace.values[index].shape, trace.values[source].shape))
+    pairs = list(zip(trace.shape(index), trace.shape(source)))
     dimension = next((d for d, (short, long) in enumerate(pairs) if short < long), None)
     if dimension is None:
         return None
@@ -100,11 +86,9 @@ def _short_index(trace: Trace, plain: Diagnosis, op: Op) -> Diagnosis | None:
     units = "rows" if dimension == 0 else f"entries in dimension {dimension}"
     index_name, source_name = (naming.quoted(trace, value, op) for value in (index, source))
     births = [sizes.of(trace, (value, dimension)) for value in (index, source)]
-    lead = (
-        f"backward will fail in `{op.name}`"
-        if plain.severity == "error"
-        else f"`{op.name}` drops numbers"
-    )
+    fails = plain.severity == "error"
+    lead = f"backward will fail in `{op.name}`" if fails else f"`{op.name}` drops numbers"
+    ignored = f"forward ignored {units} {short} to {long - 1} of {source_name}"
     return replace(
         plain,
         message=f"{lead}: {index_name} has {short} {units}, {source_name} has {long}",
@@ -112,13 +96,7 @@ def _short_index(trace: Trace, plain: Diagnosis, op: Op) -> Diagnosis | None:
             f"give {index_name} one {unit} for each {unit} of {source_name}, for instance with"
             " `repeat_interleave` or `expand_as`"
         ),
-        notes=(
-            *(birth.told for birth in births),
-            (
-                f"forward ignored {units} {short} to {long - 1} of {source_name}, so the loss is"
-                " wrong as well"
-            ),
-        ),
+        notes=(*(birth.told for birth in births), f"{ignored}, so the loss is wrong as well"),
         marks=words.shape_marks(trace, op, op.site, only=(index, source)),
         disagree=((index, dimension), (source, dimension)),
     )
@@ -127,50 +105,42 @@ def _short_index(trace: Trace, plain: Diagnosis, op: Op) -> Diagnosis | None:
 def _resized(trace: Trace, plain: Diagnosis, failing: faults.Failing) -> Diagnosis | None:
     leaves = trace.tensors(node.leaf for node in failing.call.nodes if node.leaf is not None)
     for op in trace.ops[: failing.call.op]:
-        if op.name in ("set_data", "resize", "set") and op.outputs:
-            before, after = trace.values[op.inputs[0]], trace.values[op.outputs[0]]
-            if before.shape != after.shape and before.tensor in leaves:
-                name, is_owned = naming.operand(trace, op, before.id), before.tensor in trace.owners
-                value = getattr(op.site.statement, "value", None)
-                new = op.site.source.text(value) if value and op.name == "set_data" else "..."
-                code = (
-                    f"{name} = torch.nn.Parameter({new})"
-                    if is_owned
-                    else f"{name} = ({new}).detach().requires_grad_()"
-                )
-                return replace(
-                    plain,
-                    site=op.site,
-                    message=(
-                        f"this line resizes `{name}` from {before.shape} to {after.shape} behind"
-                        " autograd's back, and an older graph still expects the old shape"
-                    ),
-                    help=f"make a new parameter, `{code}`, and build the optimizer again",
-                    notes=(plain.message,),
-                    marks=(),
-                    edits=(),
-                )
+        if op.name not in ("set_data", "resize", "set") or not op.outputs:
+            continue
+        before, after = trace.values[op.inputs[0]], trace.values[op.outputs[0]]
+        if before.shape == after.shape or before.tensor not in leaves:
+            continue
+        name, value = naming.operand(trace, op, before.id), syntax.assigned_value(op.site.statement)
+        new = op.site.source.text(value) if value and op.name == "set_data" else "..."
+        is_owned = trace.is_owned(before.id)
+        code = f"torch.nn.Parameter({new})" if is_owned else f"({new}).detach().requires_grad_()"
+        return replace(
+            plain,
+            site=op.site,
+            message=f"this line resizes `{name}` from {before.shape} to {after.shape} behind "
+            "autograd's back, and an older graph still expects the old shape",
+            help=f"make a new parameter, `{name} = {code}`, and build the optimizer again",
+            notes=(plain.message,),
+            marks=(),
+        )
+    return None
+
+
+def _resized_unseen(trace: Trace, plain: Diagnosis, failing: faults.Failing) -> Diagnosis | None:
+    """The graph remembers another shape than the parameter has."""
     for node in failing.call.nodes:
-        if (
-            node.leaf is not None
-            and node.shapes
-            and node.shapes[0] != trace.values[node.leaf].shape
-        ):
-            name = naming.name(trace, node.leaf)
-            site = next(
-                origins.assignments(trace, lambda target: target.endswith(".data"), ".data"), None
-            )
-            message = (
-                f"`{name}` was resized from {node.shapes[0]} to {trace.values[node.leaf].shape}"
-                " through `.data`, and an older graph still expects the old shape"
-            )
-            return replace(
-                plain,
-                site=site or plain.site,
-                message=message,
-                help="make a new `nn.Parameter` instead, and build the optimizer again",
-                marks=(),
-            )
+        if node.leaf is None or not node.shapes or node.shapes[0] == trace.shape(node.leaf):
+            continue
+        writes = origins.assignments(trace, lambda target: target.endswith(".data"), ".data")
+        return replace(
+            plain,
+            site=next(writes, plain.site),
+            message=f"`{naming.name(trace, node.leaf)}` was resized from {node.shapes[0]} to "
+            f"{trace.shape(node.leaf)} through `.data`, "
+            "and an older graph still expects the old shape",
+            help="make a new `nn.Parameter` instead, and build the optimizer again",
+            marks=(),
+        )
     return None
 
 

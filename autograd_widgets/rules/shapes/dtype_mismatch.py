@@ -18,10 +18,11 @@ Right:
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator
 
 from autograd_widgets.model import families, naming, syntax
-from autograd_widgets.model.ops import Op
+from autograd_widgets.model.ops import Op, Value
 from autograd_widgets.model.trace import Trace
 from autograd_widgets.rules import diagnosis
 from autograd_widgets.rules.diagnosis import Diagnosis
@@ -34,23 +35,20 @@ _CASTS = {
     "bool": ".bool()",
     "float16": ".half()",
 }
-_INDEX_AT = {
-    "embedding": 0,
-    "one_hot": 0,
-    "cross_entropy": 1,
-    "nll_loss": 1,
-    "gather": 1,
-    "getitem": 1,
-    "index_select": 1,
-    "scatter": 1,
-    "scatter_add": 1,
-}
+_INDEX_AT = dict.fromkeys(("embedding", "one_hot"), 0) | dict.fromkeys(
+    families.names("cross_entropy nll_loss gather getitem index_select scatter scatter_add"), 1
+)
+_MASK_AT = {"where": 0, "masked_fill": 1}
+_CONVERSIONS = families.CASTS - {"to", "cpu", "cuda"}
+_MAKE_A_TENSOR = families.CASTS | families.names(
+    "tensor as_tensor from_numpy arange randint zeros ones eye one_hot linspace"
+)
 
 
 def check(trace: Trace) -> Iterator[Diagnosis]:
     failure, op = trace.failure, trace.failed_op
     if failure and failure.from_torch and conflicts.ABOUT_DTYPES.search(failure.message):
-        if op and op.name in ("backward", "autograd_grad"):
+        if op and op.is_backward:
             op = next((failing.op for failing in faults.failing(trace, "other", "shape")), None)
         if odd := _odd_one(trace, op, op.inputs if op else failure.nearby):
             yield _diagnosis(trace, op, *odd)
@@ -66,62 +64,47 @@ def _odd_one(trace: Trace, op: Op | None, inputs: tuple[int, ...]) -> tuple[int,
     values = [trace.values[value] for value in inputs]
     if not values:
         return None
-    position = _INDEX_AT.get(op.name) if op else None
-    if op and position is not None and position < len(values) and values[position].dtype != "int64":
-        if values[position].shape != values[0].shape or position == 0 or not families.is_loss(op):
-            return values[position].id, "int64"
-    if op and op.name in ("masked_fill", "where") and len(values) > 1:
-        mask = values[op.name == "masked_fill"]
-        if mask.dtype != "bool":
-            return mask.id, "bool"
+    if op and (odd := _odd_index_or_mask(op, values)):
+        return odd
     if op and op.name in ("cross_entropy", "nll_loss") and values[0].is_float:
-        return (
-            (values[1].id, values[0].dtype)
-            if values[1].dtype == "int64" and values[1].shape == values[0].shape
-            else next(
-                (
-                    (v.id, values[0].dtype)
-                    for v in values[1:]
-                    if v.is_float and v.dtype != values[0].dtype
-                ),
-                None,
-            )
-        )
-    dtypes = {value.dtype for value in values}
-    weights = [
-        v.dtype for v in values if v.is_float and (v.is_parameter or v.tensor in trace.owners)
-    ]
-    floats = [value.dtype for value in values if value.is_float]
-    needed = "float32" if "float32" in dtypes or not floats else (weights or floats)[0]
-    if (
-        len(set(weights)) == 1
-        and weights[0] != needed
-        and sum(v.dtype == weights[0] for v in trace.values if v.tensor in trace.owners)
-        > sum(v.dtype == needed for v in trace.values if v.tensor in trace.owners)
-        and any(v.tensor in trace.owners for v in values)
-    ):
-        needed = weights[0]
+        scores, target = values[:2]
+        if target.dtype == "int64" and target.shape == scores.shape:  # one-hot: probabilities
+            return target.id, scores.dtype
+        needed, values = scores.dtype, [value for value in values if value.is_float]
+    else:
+        needed = _prevailing(trace, values)
     return next(((value.id, needed) for value in values if value.dtype != needed), None)
+
+
+def _odd_index_or_mask(op: Op, values: list[Value]) -> tuple[int, str] | None:
+    if _INDEX_AT.get(op.name, len(values)) < len(values):
+        index = values[_INDEX_AT[op.name]]
+        holds_probabilities = families.is_loss(op) and index.shape == values[0].shape
+        if index.dtype != "int64" and not holds_probabilities:
+            return index.id, "int64"
+    if op.name in _MASK_AT and len(values) > 1 and values[_MASK_AT[op.name]].dtype != "bool":
+        return values[_MASK_AT[op.name]].id, "bool"
+    return None
+
+
+def _prevailing(trace: Trace, values: list[Value]) -> str:
+    """float32, unless the operands have none, or the models are mostly of another dtype."""
+    floats = [value.dtype for value in values if value.is_float]
+    weights = [value.dtype for value in values if value.is_float and trace.is_weight(value.id)]
+    usual = "float32" if "float32" in floats or not floats else (weights or floats)[0]
+    if len(set(weights)) != 1 or not any(trace.is_owned(value.id) for value in values):
+        return usual
+    in_models = Counter(value.dtype for value in trace.values if trace.is_owned(value.id))
+    return weights[0] if in_models[weights[0]] > in_models[usual] else usual
 
 
 def _history(trace: Trace, value: int) -> list[int]:
     """Back along the inputs of the same dtype, to the value that first had it."""
-    chain = [value]
+    chain, dtype = [value], trace.values[value].dtype
     while op := trace.maker(chain[-1]):
-        same = [
-            v
-            for v in trace.parents(chain[-1])
-            if trace.values[v].dtype == trace.values[value].dtype
-        ]
-        if (
-            not same
-            or same[0] == chain[-1]
-            or (
-                op.name in families.CASTS
-                and len(op.inputs) == 1
-                and op.name not in ("to", "cpu", "cuda")
-            )
-        ):
+        same = [v for v in trace.parents(chain[-1]) if trace.values[v].dtype == dtype]
+        is_conversion = op.name in _CONVERSIONS and len(op.inputs) == 1
+        if not same or same[0] == chain[-1] or is_conversion:
             break
         chain.append(same[0])
     return chain
@@ -134,27 +117,17 @@ def _diagnosis(trace: Trace, op: Op | None, value: int, needed: str) -> Diagnosi
     site, first = origins.birth(trace, chain[-1]) or at, trace.values[chain[-1]]
     cast, name = _CASTS.get(needed, f".to(torch.{needed})"), naming.quoted(trace, chain[-1])
     taker = f"`{words.op_name(op)}`" if op else "the layer"
-    is_tensor = syntax.called_name(site.node) in families.CASTS | families.names(
-        "tensor as_tensor from_numpy arange randint zeros ones eye one_hot linspace"
-    )
+    is_tensor = syntax.called_name(site.node) in _MAKE_A_TENSOR
     can_cast = is_tensor and not first.requires_grad and len(site.bound_names) <= 1
     edit = diagnosis.append(site, cast) if can_cast else None
+    roughly = f"make it {needed} here, for instance with `{cast}`"
+    smells_of_numpy = (dtype, needed) == ("float64", "float32")
     return Diagnosis(
         "error",
         site,
         f"{name} is {dtype}, but {taker} needs {needed}",
-        (
-            f"convert it here: `{edit.text}`"
-            if edit
-            else f"make it {needed} here, for instance with `{cast}`"
-        ),
-        notes=(
-            (
-                "NumPy's default is float64, and torch's is float32"
-                if dtype == "float64" and needed == "float32"
-                else ""
-            ),
-        ),
+        f"convert it here: `{edit.text}`" if edit else roughly,
+        notes=("NumPy's default is float64, and torch's is float32",) if smells_of_numpy else (),
         marks=words.shape_marks(trace, op, site, dtypes=True) if op else (),
         story=((f"{taker} fails here: {words.first_line(trace.failure.message)}", at),),
         edits=(edit,),

@@ -21,13 +21,16 @@ import itertools
 from collections.abc import Iterator
 from dataclasses import replace
 
-from autograd_widgets.model import families, naming
+from autograd_widgets.model import einsum, families, naming, syntax
 from autograd_widgets.model.graph import Shape
 from autograd_widgets.model.ops import Op
 from autograd_widgets.model.trace import Trace
+from autograd_widgets.model.wording import counted
 from autograd_widgets.rules import diagnosis
 from autograd_widgets.rules.diagnosis import Diagnosis
-from autograd_widgets.rules.evidence import axes, conflicts, sizes, words
+from autograd_widgets.rules.evidence import conflicts, sizes, words
+
+_MOST_LETTERS_TO_REORDER = 6
 
 
 def check(trace: Trace) -> Iterator[Diagnosis]:
@@ -35,54 +38,45 @@ def check(trace: Trace) -> Iterator[Diagnosis]:
     firsts = {op.stack: op for op in reversed(trace.ops) if op.name == "einsum" and op.outputs}
     for op in firsts.values():
         if isinstance(op.args[0], str) and "." not in op.args[0] and len(op.inputs) > 1:
-            yield from _silent(trace, op)
+            yield from _diagonals(trace, op)
+            yield from _unpaired(trace, op)
 
 
-def _silent(trace: Trace, op: Op) -> Iterator[Diagnosis]:
-    """Equations that run, and leave out what their author surely meant to pair."""
-    terms, output = axes.einsum_parts(op.args[0])
+def _diagonals(trace: Trace, op: Op) -> Iterator[Diagnosis]:
+    """A layer's weight of which only the diagonal is ever read."""
+    for value, term in zip(op.inputs, einsum.parts(op.args[0])[0]):
+        is_trained = trace.values[value].is_parameter and trace.is_owned(value)
+        uses = [user for user in trace.users(value) if user.name not in families.BOOKKEEPING]
+        if is_trained and len(set(term)) < len(term) and all(u.stack == op.stack for u in uses):
+            yield Diagnosis(
+                "warning",
+                op.site,
+                f"`{term}` takes only the diagonal of {naming.quoted(trace, value, op)}, "
+                "so its other numbers are never used or trained",
+                "give its dimensions different letters",
+                ops=(op.id,),
+            )
+
+
+def _unpaired(trace: Trace, op: Op) -> Iterator[Diagnosis]:
+    """Two operands' dimensions of one size, each summed by itself."""
+    terms, output = einsum.parts(op.args[0])
     lone: dict[int, tuple[int, str]] = {}  # by size
     for operand, (value, term) in enumerate(zip(op.inputs, terms)):
-        found = trace.values[value]
-        has_no_other_use = all(
-            user.stack == op.stack or user.name in families.BOOKKEEPING
-            for user in trace.users(value)
-        )
-        if (
-            len(set(term)) < len(term)
-            and found.is_parameter
-            and found.tensor in trace.owners
-            and has_no_other_use
-        ):
+        for letter, size in zip(term, trace.shape(value)):
+            if size < 2 or letter in output or "".join(terms).count(letter) > 1:
+                continue
+            other, partner = lone.setdefault(size, (operand, letter))
+            if other == operand:
+                continue
             message = (
-                f"`{term}` takes only the diagonal of {naming.quoted(trace, value, op)}, so its"
-                " other numbers are never used or trained"
+                f"`{partner}` and `{letter}` are each summed by themselves, "
+                f"so these two dimensions of size {size} are never paired"
             )
-            yield Diagnosis(
-                "warning", op.site, message, "give its dimensions different letters", ops=(op.id,)
-            )
-        for letter, size in zip(term, found.shape):
-            if size > 1 and letter not in output and "".join(terms).count(letter) == 1:
-                other, partner = lone.setdefault(size, (operand, letter))
-                if other != operand:
-                    message = (
-                        f"`{partner}` and `{letter}` are each summed by themselves, so these two"
-                        f" dimensions of size {size} are never paired"
-                    )
-                    told = Diagnosis(
-                        "warning",
-                        op.site,
-                        message,
-                        "",
-                        about=trace.tensors(op.outputs),
-                        ops=(op.id,),
-                    )
-                    yield _with_equation(
-                        told,
-                        op,
-                        [t.replace(letter, partner) for t in terms],
-                        "for a matrix product, use one letter for both",
-                    )
+            about = trace.tensors(op.outputs)
+            told = Diagnosis("warning", op.site, message, "", about=about, ops=(op.id,))
+            paired = [each.replace(letter, partner) for each in terms]
+            yield _with_equation(told, op, paired, "for a matrix product, use one letter for both")
 
 
 def _failed(trace: Trace) -> Iterator[Diagnosis]:
@@ -103,7 +97,7 @@ def _failed(trace: Trace) -> Iterator[Diagnosis]:
         ops=(op.id,),
         explains_failure=True,
     )
-    terms, shapes = axes.einsum_parts(op.args[0])[0], [trace.values[v].shape for v in op.inputs]
+    terms, shapes = einsum.parts(op.args[0])[0], [trace.shape(v) for v in op.inputs]
     if len(terms) != len(shapes):
         yield _term_count(plain, op, terms, shapes)
     elif "." in op.args[0]:
@@ -115,18 +109,15 @@ def _failed(trace: Trace) -> Iterator[Diagnosis]:
 def _with_equation(told: Diagnosis, op: Op, terms: list[str], lead: str) -> Diagnosis:
     _, arrow, output = op.args[0].replace(" ", "").partition("->")
     equation = f'"{",".join(terms)}{arrow}{output}"'
-    literal = (
-        op.site.node.args[0] if isinstance(op.site.node, ast.Call) and op.site.node.args else None
-    )
-    edit = (
-        diagnosis.replace(op.site, equation, literal) if isinstance(literal, ast.Constant) else None
-    )
+    written = next(iter(syntax.call_arguments(op.site.node)), None)
+    is_literal = isinstance(written, ast.Constant)
+    edit = diagnosis.replace(op.site, equation, written) if is_literal else None
     return replace(told, help=f"{lead}: `{equation}`", edits=(edit,))
 
 
 def _term_count(plain: Diagnosis, op: Op, terms: list[str], shapes: list[Shape]) -> Diagnosis:
     message = (
-        f'`"{op.args[0]}"` describes {words.counted(len(terms), "operand")}, but it is given'
+        f'`"{op.args[0]}"` describes {counted(len(terms), "operand")}, but it is given'
         f" {len(shapes)}"
     )
     letters = "".join(terms)
@@ -147,33 +138,15 @@ def _term_count(plain: Diagnosis, op: Op, terms: list[str], shapes: list[Shape])
 
 def _ranks(trace: Trace, plain: Diagnosis, op: Op, terms: list[str]) -> Diagnosis | None:
     for value, term in zip(op.inputs, terms):
-        shape = trace.values[value].shape
+        shape, name = trace.shape(value), naming.quoted(trace, value, op)
         if len(shape) == len(term):
             continue
-        message = (
-            f"`{term}` names {words.counted(len(term), 'dimension')}, but"
-            f" {naming.quoted(trace, value, op)} has shape {shape}"
-        )
-        squeeze = sizes.lost_dimension(trace, value)
-        if squeeze is None:
-            return replace(
-                plain,
-                message=message,
-                help="give that operand one letter for each of its dimensions",
-            )
-        cure = sizes.squeeze_cure(trace, squeeze)
-        return replace(
-            plain,
-            site=squeeze.site,
-            message=(
-                "a bare `squeeze()` also removes the batch dimension when the batch has one"
-                f" sample, so in the einsum {message}"
-            ),
-            help=f"name the dimension to remove: `{cure}`" if cure else "drop the `squeeze()`",
-            marks=(),
-            story=(("the einsum fails here", op.site),),
-            edits=(diagnosis.replace(squeeze.site, cure) if cure else None,),
-        )
+        message = f"`{term}` names {counted(len(term), 'dimension')}, but {name} has shape {shape}"
+        if squeeze := sizes.lost_dimension(trace, value):
+            told = replace(plain, marks=(), story=(("the einsum fails here", op.site),))
+            return sizes.blame_squeeze(trace, told, squeeze, f", so in the einsum {message}")
+        help_ = "give that operand one letter for each of its dimensions"
+        return replace(plain, message=message, help=help_)
     return None
 
 
@@ -209,15 +182,12 @@ def _sizes(
         disagree=disagree,
     )
     for operand, _ in reversed(places):
-        orders = map("".join, itertools.permutations(terms[operand][:6]))
+        if len(terms[operand]) > _MOST_LETTERS_TO_REORDER:
+            continue
+        orders = map("".join, itertools.permutations(terms[operand]))
         trials = ([*terms[:operand], order, *terms[operand + 1 :]] for order in orders)
-        fitting = [
-            trial
-            for trial in trials
-            if len(trial[operand]) == len(terms[operand]) and not _clash(trial, shapes)
-        ]
+        fitting = [trial for trial in trials if not _clash(trial, shapes)]
         if len(fitting) == 1:
-            return _with_equation(
-                told, op, fitting[0], "with the letters in this order, the sizes agree"
-            )
+            lead = "with the letters in this order, the sizes agree"
+            return _with_equation(told, op, fitting[0], lead)
     return told

@@ -23,9 +23,10 @@ from collections.abc import Iterator
 
 from autograd_widgets.model import families, naming, syntax
 from autograd_widgets.model.ops import Op
+from autograd_widgets.model.source import Site
 from autograd_widgets.model.trace import Trace
 from autograd_widgets.rules import diagnosis
-from autograd_widgets.rules.diagnosis import Diagnosis
+from autograd_widgets.rules.diagnosis import Diagnosis, Edit
 from autograd_widgets.rules.evidence import origins
 
 EXPLAINS = ("torch-error", "non-finite-gradient", "zero-gradient")
@@ -68,25 +69,27 @@ def check(trace: Trace) -> Iterator[Diagnosis]:
     for op in trace.ops:
         if op.name not in _TAKERS or not op.inputs:
             continue
-        maker = _maker(trace, op.inputs[0])
-        made = "raw" if maker and maker.name in _RAW else maker and maker.name
-        is_lookup = op.kwargs.get("reduction") == "none" and any(
-            u.name == "neg" for v in op.outputs for u in trace.users(v)
-        )
-        if maker and (op.name, made) in _MISTAKES and not is_lookup:
-            yield _diagnosis(trace, op, maker, *_MISTAKES[op.name, made or ""])
+        if (maker := _maker(trace, op.inputs[0])) and not _is_lookup(trace, op):
+            made = "raw" if maker.name in _RAW else maker.name
+            if mistake := _MISTAKES.get((op.name, made)):
+                yield _diagnosis(trace, op, maker, *mistake)
         target = _maker(trace, op.inputs[1]) if op.name == "kl_div" and len(op.inputs) > 1 else None
         if target and target.name == "log_softmax" and not op.kwargs.get("log_target"):
-            message = "`kl_div` takes its target as probabilities, but it is given their logarithms"
             yield Diagnosis(
                 "warning",
                 op.site,
-                message,
+                "`kl_div` takes its target as probabilities, but it is given their logarithms",
                 "pass `log_target=True`",
                 story=(("the logarithms are made here", target.site),),
                 about=trace.tensors(op.outputs),
                 ops=(op.id,),
             )
+
+
+def _is_lookup(trace: Trace, op: Op) -> bool:
+    """`-nll_loss(x, y, reduction="none")` is a way to pick one number from each row."""
+    is_negated = any(user.name == "neg" for user in trace.users_of(op.outputs))
+    return op.kwargs.get("reduction") == "none" and is_negated
 
 
 def _maker(trace: Trace, value: int) -> Op | None:
@@ -96,42 +99,36 @@ def _maker(trace: Trace, value: int) -> Op | None:
 
 
 def _diagnosis(trace: Trace, loss: Op, maker: Op, wants: str, help_: str) -> Diagnosis:
-    is_raw = maker.name in _RAW
+    is_raw, is_twice = maker.name in _RAW, help_ == _TWICE
     site = loss.site if is_raw else origins.deciding_site(trace, maker)
-    operand, edit = naming.operand_node(maker, maker.inputs[0]), None
-    has_one_use = len(trace.users(maker.outputs[0])) == 1
-    if not is_raw and operand and has_one_use and help_ == _TWICE:
-        edit = diagnosis.replace(site, syntax.bracketed(site.source.text(operand)))
-    elif maker.name == "softmax" and has_one_use and help_ != _TWICE:
-        edit = diagnosis.replace(
-            site, site.text.replace("softmax(", "log_softmax(").replace("Softmax(", "LogSoftmax(")
-        )
-    has_failed = loss is trace.failed_op
-    given = (
-        f"{naming.quoted(trace, loss.inputs[0], loss)} holds raw scores"
-        if is_raw
-        else f"`{maker.name}` makes probabilities here"
-    )
+    given = f"`{maker.name}` makes probabilities here"
+    if is_raw:
+        given = f"{naming.quoted(trace, loss.inputs[0], loss)} holds raw scores"
+    failure = trace.failure if is_raw and loss is trace.failed_op else None
+    flattens = "applied twice, it flattens the gradients, and the loss cannot reach 0"
     return Diagnosis(
-        "error" if has_failed and is_raw else "warning",
+        "error" if failure else "warning",
         site,
         f"{given}, but `{loss.name}` {wants}",
         help_.format(maker=maker.name),
-        notes=(
-            (
-                "applied twice, it flattens the gradients, and the loss cannot reach 0"
-                if help_ == _TWICE
-                else ""
-            ),
-        ),
+        notes=(flattens,) if is_twice else (),
         story=(
             ("the scores are made here", maker.site if is_raw else None),
             (f"`{loss.name}` takes them here", loss.site),
         ),
-        edits=(edit,),
+        edits=(_edit(trace, site, maker, is_twice),),
         about=trace.tensors([*loss.inputs, *loss.outputs]),
         ops=(loss.id if is_raw else maker.id,),
-        explains_failure=has_failed
-        and is_raw
-        and "between 0 and 1" in (trace.failure.message if trace.failure else ""),
+        explains_failure=failure is not None and "between 0 and 1" in failure.message,
     )
+
+
+def _edit(trace: Trace, site: Site, maker: Op, is_twice: bool) -> Edit | None:
+    if len(trace.users(maker.outputs[0])) != 1:
+        return None
+    if is_twice and (operand := naming.operand_node(maker, maker.inputs[0])):
+        return diagnosis.replace(site, syntax.bracketed(site.source.text(operand)))
+    if not is_twice and maker.name == "softmax":
+        code = site.text.replace("softmax(", "log_softmax(").replace("Softmax(", "LogSoftmax(")
+        return diagnosis.replace(site, code)
+    return None

@@ -22,9 +22,10 @@ import ast
 from collections.abc import Iterator
 
 from autograd_widgets.model import families, naming
+from autograd_widgets.model.source import Site
 from autograd_widgets.model.trace import Trace
 from autograd_widgets.rules import diagnosis
-from autograd_widgets.rules.diagnosis import Diagnosis
+from autograd_widgets.rules.diagnosis import Diagnosis, Edit
 from autograd_widgets.rules.evidence import faults, origins
 
 
@@ -32,43 +33,38 @@ def check(trace: Trace) -> Iterator[Diagnosis]:
     for failing in faults.failing(trace, "no-seed"):
         if failing.call.op is None:
             continue
-        root = next(
-            (r for r in failing.call.roots if trace.values[r].size != 1), failing.call.roots[0]
-        )
-        shape, name = trace.values[root].shape, naming.quoted(trace, root)
-        widening = _first_wide(trace, root)
-        maker, site = trace.maker(widening), failing.site
-        is_unreduced = maker is not None and families.is_loss(maker)
-        receiver = getattr(getattr(site.node, "func", None), "value", None)
-        is_method = receiver is not None and site.text.endswith(".backward()")
-        edit = diagnosis.append(site, ".mean()", receiver) if is_method else None
-        code = f"{edit.text}.backward()" if edit else ""
-        if is_method and isinstance(receiver, ast.Name):  # later lines take it for one number too
-            code = f"{receiver.id} = {receiver.id}.mean()"
-            edit = diagnosis.insert_before(site, code)
+        roots = failing.call.roots
+        root = next((root for root in roots if trace.values[root].size != 1), roots[0])
+        name, maker = naming.quoted(trace, root), trace.maker(_first_wide(trace, root))
+        loss = maker if maker and families.is_loss(maker) else None
+        reason = f': `{loss.name}` runs with `reduction="none"`' if loss else ""
+        help_, edit = _cure(failing.site)
         yield Diagnosis(
             "error",
-            maker.site if maker and (is_unreduced or widening != root) else site,
-            f"backward needs one number, but {name} has shape {shape}"
-            + (f': `{maker.name}` runs with `reduction="none"`' if maker and is_unreduced else ""),
-            (
-                f"reduce it first: `{code}`"
-                if code
-                else "reduce it with `.sum()` or `.mean()`, or pass a seed of the same shape"
-            ),
+            loss.site if loss else failing.site,
+            f"backward needs one number, but {name} has shape {trace.shape(root)}{reason}",
+            help_,
             story=(
-                (
-                    "the loss is set up here",
-                    origins.deciding_site(trace, maker) if maker and is_unreduced else None,
-                ),
+                ("the loss is set up here", origins.deciding_site(trace, loss) if loss else None),
                 (f"{name} is computed here", origins.birth(trace, root)),
-                ("backward fails here", site),
+                ("backward fails here", failing.site),
             ),
             edits=(edit,),
             about=trace.tensors([root]),
             ops=(maker.id,) if maker else (),
             explains_failure=failing.ended_run,
         )
+
+
+def _cure(site: Site) -> tuple[str, Edit | None]:
+    receiver = getattr(getattr(site.node, "func", None), "value", None)
+    if receiver is not None and site.text.endswith(".backward()"):
+        if isinstance(receiver, ast.Name):  # later lines take it for one number too
+            code = f"{receiver.id} = {receiver.id}.mean()"
+            return f"reduce it first: `{code}`", diagnosis.insert_before(site, code)
+        if edit := diagnosis.append(site, ".mean()", receiver):
+            return f"reduce it first: `{edit.text}.backward()`", edit
+    return "reduce it with `.sum()` or `.mean()`, or pass a seed of the same shape", None
 
 
 def _first_wide(trace: Trace, root: int) -> int:

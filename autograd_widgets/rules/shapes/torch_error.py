@@ -32,10 +32,10 @@ def check(trace: Trace) -> Iterator[Diagnosis]:
         if failing.ended_run or (is_foreseen and failing.call.op is not None):
             what = f"the backward of `{words.op_name(failing.op)}`" if failing.op else "backward"
             message = f"{what} fails: {words.first_line(failing.fault.message)}"
-            site = failing.op.site if failing.op else failing.site
-            yield _diagnosis(
-                trace, site, message, failing.op, failing.op.inputs if failing.op else ()
+            site, values = (
+                (failing.op.site, failing.op.inputs) if failing.op else (failing.site, ())
             )
+            yield _diagnosis(trace, site, message, failing.op, values)
             return
     if failure and failure.from_torch:
         what = f"`{words.op_name(op)}`" if op else "torch"

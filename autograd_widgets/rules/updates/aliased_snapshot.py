@@ -24,6 +24,7 @@ from __future__ import annotations
 import ast
 from collections import defaultdict
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from autograd_widgets.model import families, naming, syntax
 from autograd_widgets.model.ops import ALIAS, OVERWRITTEN, Op
@@ -37,55 +38,55 @@ _SETS_AGAINST = families.names(
     "sub equal allclose isclose eq ne dist mse_loss l1_loss copy lerp set_data"
 )
 _VIEWS = families.names("detach data numpy cpu to")
+_PARTS = families.TRANSPOSES | {"getitem", "unbind"}
+
+
+class Change(NamedTuple):
+    op: Op
+    tensor: int
+
+
+Changes = dict[int, list[Change]]  # by storage
 
 
 def check(trace: Trace) -> Iterator[Diagnosis]:
-    changes: dict[int, list[Op]] = defaultdict(list)  # by storage
-    parameters = {}
+    changes: Changes = defaultdict(list)
     for move in trace.moves:
         if move.result is None and move.changed:
             parameter = trace.values[move.parameter]
-            changes[parameter.storage].append(trace.ops[move.op])
-            parameters[parameter.storage] = parameter.tensor
-    if not changes:
-        return
+            changes[parameter.storage].append(Change(trace.ops[move.op], parameter.tensor))
+    if changes:
+        yield from _set_against_itself(trace, changes)
+        yield from _collected(trace, changes)
+        yield from _kept_as_the_best(trace, changes)
+        yield from _synchronised_by_alias(trace)
+
+
+def _set_against_itself(trace: Trace, changes: Changes) -> Iterator[Diagnosis]:
     for op in trace.ops:
-        is_asserted = (
-            isinstance(op.site.statement, ast.Assert) and op.result is True and not trace.failure
-        )
-        if op.name in _SETS_AGAINST and len(op.inputs) == 2 and not is_asserted:
-            left, right = (trace.values[value] for value in op.inputs)
-            earlier = [c for c in changes.get(left.storage, ()) if c.id < op.id]
-            if (
-                earlier
-                and (left.storage, left.shape) == (right.storage, right.shape)
-                and _is_whole(trace, op)
-            ) and (site := _taken_at(trace, op, earlier[-1])):
-                yield _diagnosis(trace, site, parameters[left.storage], earlier[-1], op)
-    for hoard in trace.hoards:
-        storage = trace.values[hoard.values[0]].storage if hoard.holds == "aliases" else -1
-        if storage in changes and (site := _appended_at(trace, hoard.name, hoard.values[0])):
-            yield _diagnosis(
-                trace, site, parameters[storage], changes[storage][-1], None, hoard.name
-            )
-    yield from _kept_as_the_best(trace, changes, parameters)
-    yield from _synchronised_by_alias(trace)
+        if op.name not in _SETS_AGAINST or len(op.inputs) != 2:
+            continue
+        if isinstance(op.site.statement, ast.Assert) and op.result is True and not trace.failure:
+            continue  # the user checks that they are one
+        left, right = (trace.values[value] for value in op.inputs)
+        earlier = [change for change in changes.get(left.storage, ()) if change.op.id < op.id]
+        is_same = (left.storage, left.shape) == (right.storage, right.shape)
+        if earlier and is_same and _is_whole(trace, op):
+            site = _taken_at(trace, op, earlier[-1].op) or _second_name(trace, op)
+            if site:
+                yield _diagnosis(trace, site, earlier[-1], use=op)
 
 
 def _is_whole(trace: Trace, op: Op) -> bool:
     """Not two rows of one table, nor a matrix against its transpose."""
-    makers = (trace.maker(_view_of(trace, value)) for value in op.inputs)
-    return not any(
-        maker and maker.name in families.TRANSPOSES | {"getitem", "unbind"} for maker in makers
-    )
+    makers = trace.makers(_view_of(trace, value) for value in op.inputs)
+    return not any(maker.name in _PARTS for maker in makers)
 
 
 def _view_of(trace: Trace, value: int) -> int:
-    while (
-        (op := trace.maker(value))
-        and op.name in _VIEWS | {OVERWRITTEN, ALIAS}
-        and op.inputs[0] != value
-    ):
+    while (op := trace.maker(value)) and op.name in _VIEWS | {OVERWRITTEN, ALIAS}:
+        if op.inputs[0] == value:
+            break
         value = op.inputs[0]
     return value
 
@@ -93,85 +94,75 @@ def _view_of(trace: Trace, value: int) -> int:
 def _taken_at(trace: Trace, use: Op, change: Op) -> Site | None:
     """Where the operand that stands for the old numbers was made, if that was before the change."""
     for value in use.inputs:
-        while (op := trace.maker(value)) and (
-            op.name == OVERWRITTEN
-            or (op.name in _VIEWS and op.id > change.id and op.inputs[0] != value)
-        ):
+        while op := trace.maker(value):
+            is_later_view = op.name in _VIEWS and op.id > change.id and op.inputs[0] != value
+            if not (is_later_view or op.name == OVERWRITTEN):
+                break
             value = op.inputs[0]
-        found = trace.values[value]
-        if op and op.name in _VIEWS and op.id < change.id and not found.is_parameter:
+        if trace.values[value].is_parameter:
+            continue
+        if op and op.name in _VIEWS and op.id < change.id:
             return op.site
-        if (
-            not found.is_parameter
-            and (op is None or op.name == ALIAS)
-            and found.tensor in trace.names
-        ):
-            return origins.assignment_of(trace, trace.names[found.tensor], use.stack[-1])
-    # The very same tensor under two names, as after `before = list(net.parameters())`.
+        if (op is None or op.name == ALIAS) and trace.tensor(value) in trace.names:
+            return origins.assignment_of(trace, trace.names[trace.tensor(value)], use.stack[-1])
+    return None
+
+
+def _second_name(trace: Trace, use: Op) -> Site | None:
+    """The very same tensor under two names, as after `before = list(net.parameters())`."""
+    nodes = [node for _, node in naming.argument_nodes(use)]
     if (
         use.name == "copy"
-        or trace.values[use.inputs[0]].tensor != trace.values[use.inputs[1]].tensor
+        or len(trace.tensors(use.inputs)) > 1
+        or len(set(map(ast.dump, nodes))) < 2
     ):
         return None
-    nodes = [node for _, node in naming.argument_nodes(use)]
     names = {n.id for node in nodes for n in ast.walk(node) if isinstance(n, ast.Name)}
     for outer in syntax.enclosing(use.site.node):
         for loop in getattr(outer, "generators", [outer]):
             names |= syntax.names_read(getattr(loop, "iter", None))
-    for name in sorted(names):
-        site = origins.assignment_of(trace, name, use.site)
-        is_plain = site and (
-            isinstance(site.node, (ast.Name, ast.Attribute)) or "parameters()" in site.text
-        )
-        if (
-            site
-            and is_plain
-            and syntax.called_name(site.node) in ("", "list", "dict", "tuple")
-            and len({ast.dump(n) for n in nodes}) > 1
-        ):
-            return site
-    return None
+    sites = (origins.assignment_of(trace, name, use.site) for name in sorted(names))
+    return next((site for site in sites if site and _copies_nothing(site)), None)
+
+
+def _copies_nothing(site: Site) -> bool:
+    is_plain = isinstance(site.node, (ast.Name, ast.Attribute)) or "parameters()" in site.text
+    return is_plain and syntax.called_name(site.node) in ("", "list", "dict", "tuple")
+
+
+def _collected(trace: Trace, changes: Changes) -> Iterator[Diagnosis]:
+    for hoard in trace.hoards:
+        storage = trace.values[hoard.values[0]].storage if hoard.holds == "aliases" else -1
+        if storage in changes and (site := _appended_at(trace, hoard.name, hoard.values[0])):
+            yield _diagnosis(trace, site, changes[storage][-1], hoard=hoard.name)
 
 
 def _appended_at(trace: Trace, name: str, parameter: int) -> Site | None:
-    variable = name.rpartition(".")[2]
     site = origins.appended_to(trace, name)
     if site and (syntax.in_loop(site.node) or site.place.function):
         return site
-    views = (trace.maker(value.id) for value in trace.on_storage(parameter))
-    return next(
-        (
-            op.site
-            for op in views
-            if op
-            and op.name in _VIEWS
-            and any(t.startswith(f"{variable}[") for t in op.site.targets)
-        ),
-        None,
-    )
+    entry = name.rpartition(".")[2] + "["
+    for op in trace.makers(value.id for value in trace.on_storage(parameter)):
+        if op.name in _VIEWS and any(target.startswith(entry) for target in op.site.targets):
+            return op.site
+    return None
 
 
-def _kept_as_the_best(
-    trace: Trace, changes: dict[int, list[Op]], parameters: dict[int, int]
-) -> Iterator[Diagnosis]:
+def _kept_as_the_best(trace: Trace, changes: Changes) -> Iterator[Diagnosis]:
     """`if better: best = net.state_dict()`, with nothing done to it before training goes on."""
     for op in trace.ops:
         site = op.site
         if op.name not in ("detach", "data") or not site.bound_names or not op.outputs:
             continue
         storage = trace.values[op.outputs[0]].storage
-        later = next((change for change in changes.get(storage, ()) if change.id > op.id), None)
-        is_conditional = isinstance(syntax.parent(site.statement), ast.If) and any(
-            syntax.in_loop(s.node) for s in op.stack
-        )
-        if (
-            later
-            and is_conditional
-            and not any(user.id < later.id for user in trace.users(op.outputs[0]))
-        ):
-            block = syntax.siblings(site.statement) if site.statement else []
-            if not any(site.bound_names[0] in syntax.names_read(statement) for statement in block):
-                yield _diagnosis(trace, site, parameters[storage], later, None)
+        later = next((change for change in changes.get(storage, ()) if change.op.id > op.id), None)
+        is_conditional = isinstance(syntax.parent(site.statement), ast.If)
+        if not (later and is_conditional and any(syntax.in_loop(s.node) for s in op.stack)):
+            continue
+        is_used = any(user.id < later.op.id for user in trace.users(op.outputs[0]))
+        read = (syntax.names_read(statement) for statement in syntax.siblings(site.statement))
+        if not is_used and not any(site.bound_names[0] in names for names in read):
+            yield _diagnosis(trace, site, later)
 
 
 def _synchronised_by_alias(trace: Trace) -> Iterator[Diagnosis]:
@@ -183,56 +174,44 @@ def _synchronised_by_alias(trace: Trace) -> Iterator[Diagnosis]:
         copy, source = trace.values[op.outputs[0]], trace.values[_view_of(trace, op.inputs[1])]
         if source.storage != copy.storage or source.tensor not in trained or copy.tensor in trained:
             continue
-        steps = (
-            trace.ops[move.op]
-            for move in trace.moves
-            if move.op > op.id
-            and move.from_gradient
-            and trace.values[move.parameter].tensor == source.tensor
-        )
-        change, value = next(steps, None), syntax.assigned_value(op.site.statement)
-        is_used_later = change and any(
-            v.tensor == copy.tensor and v.time > change.id for v in trace.on_storage(copy.id)
-        )
-        if change and value and is_used_later:
-            yield _diagnosis(trace, op.site.source.site(value), source.tensor, change, None)
+        later = (move for move in trace.moves if move.op > op.id and move.from_gradient)
+        step = next((m.op for m in later if trace.tensor(m.parameter) == source.tensor), None)
+        value = syntax.assigned_value(op.site.statement)
+        if step is None or value is None:
+            continue
+        if any(v.tensor == copy.tensor and v.time > step for v in trace.on_storage(copy.id)):
+            change = Change(trace.ops[step], source.tensor)
+            yield _diagnosis(trace, op.site.source.site(value), change)
 
 
 def _diagnosis(
-    trace: Trace, site: Site, tensor: int, change: Op, use: Op | None, hoard: str = ""
+    trace: Trace, site: Site, change: Change, use: Op | None = None, hoard: str = ""
 ) -> Diagnosis:
-    live, text = words.tensors_named(trace, [tensor]), site.text
-    saved = (
-        f"every entry of `{hoard}`" if hoard else f"`{site.targets[0] if site.targets else text}`"
-    )
-    if text.endswith("state_dict()"):
-        code = f"{{name: value.clone() for name, value in {text}.items()}}"
-    elif text.endswith(".numpy()"):
-        code = f"{text}.copy()"
-    elif (
-        isinstance(site.node, (ast.Name, ast.Attribute)) or syntax.called_name(site.node) in _VIEWS
-    ):
-        code = (
-            f"{text}.clone()"
-            if text.endswith((".data", ".detach()"))
-            else f"{text}.detach().clone()"
-        )
-    else:
-        code = ""
+    live, code = words.tensors_named(trace, [change.tensor]), _real_copy(site)
+    saved = f"every entry of `{hoard}`" if hoard else f"`{next(iter(site.targets), site.text)}`"
+    roughly = "take a real copy of each tensor, with `.detach().clone()`"
     return Diagnosis(
         "warning",
         site,
-        f"{saved} shares its memory with {live}, so it always holds the latest numbers, not the old"
-        " ones",
-        (
-            f"take a real copy: `{code}`"
-            if code
-            else "take a real copy of each tensor, with `.detach().clone()`"
-        ),
+        f"{saved} shares its memory with {live}, "
+        "so it always holds the latest numbers, not the old ones",
+        f"take a real copy: `{code}`" if code else roughly,
         story=(
-            ("this update changes both", change.site),
+            ("this update changes both", change.op.site),
             ("here it is taken for the old numbers", use.site if use else None),
         ),
         edits=(diagnosis.replace(site, code) if code else None,),
-        about=frozenset({tensor}),
+        about=frozenset({change.tensor}),
     )
+
+
+def _real_copy(site: Site) -> str:
+    text = site.text
+    if text.endswith("state_dict()"):
+        return f"{{name: value.clone() for name, value in {text}.items()}}"
+    if text.endswith(".numpy()"):
+        return f"{text}.copy()"
+    if text.endswith((".data", ".detach()")):
+        return f"{text}.clone()"
+    is_name = isinstance(site.node, (ast.Name, ast.Attribute))
+    return f"{text}.detach().clone()" if is_name or syntax.called_name(site.node) in _VIEWS else ""

@@ -60,178 +60,151 @@ _MODIFYING = (
 )
 _LAYERS = families.ACTIVATIONS | families.names("dropout flatten max_pool2d avg_pool2d layer_norm")
 
+_MAY_COPY = families.CASTS | families.names("reshape flatten contiguous clone")
+_LONGEST_CHAIN = 12  # ops
+
 
 def check(trace: Trace) -> Iterator[Diagnosis]:
     yield from _writes_into_copies(trace)
     seen: set[object] = set()
     for op in trace.ops:
-        statement = op.site.statement
-        if (
-            not isinstance(statement, ast.Expr)
-            or statement.value is not op.site.node
-            or op.site in seen
-        ):
-            continue
-        is_new = (
-            op.inputs and op.outputs and not op.written and trace.values[op.outputs[0]].op == op.id
-        )
-        if not is_new or op.name in families.BOOKKEEPING | {ALIAS, OVERWRITTEN}:
-            continue
-        if trace.values[op.outputs[0]].tensor == trace.values[op.inputs[0]].tensor:
-            continue  # `requires_grad_()` and `detach_()` change the tensor itself
-        layer = (
-            origins.stock_module(trace, op) if op.name in _LAYERS and len(op.modules) > 1 else None
-        )
-        is_layer = layer is not None and trace.modules[layer].attribute == syntax.called_name(
-            op.site.node
-        )
-        if (
-            (op.is_direct or is_layer)
-            and not trace.users(op.outputs[0])
-            and op.id not in trace.functions
-        ):
+        if op.site not in seen and _is_thrown_away(trace, op):
             seen.add(op.site)
             if not _is_on_purpose(op):
                 yield _diagnosis(trace, op)
 
 
+def _is_thrown_away(trace: Trace, op: Op) -> bool:
+    if not isinstance(syntax.parent(op.site.node), ast.Expr) or op.id in trace.functions:
+        return False
+    if (
+        op.written
+        or not (op.inputs and op.outputs)
+        or op.name in families.BOOKKEEPING | {ALIAS, OVERWRITTEN}
+    ):
+        return False
+    result = trace.values[op.outputs[0]]
+    # `requires_grad_()` and `detach_()` change the tensor itself.
+    is_new = result.op == op.id and result.tensor != trace.tensor(op.inputs[0])
+    return is_new and not trace.users(result.id) and (op.is_direct or _is_layer_call(trace, op))
+
+
+def _is_layer_call(trace: Trace, op: Op) -> bool:
+    """As `self.relu(x)` is."""
+    layer = origins.stock_module(trace, op) if op.name in _LAYERS and len(op.modules) > 1 else None
+    return layer is not None and trace.modules[layer].attribute == syntax.called_name(op.site.node)
+
+
 def _writes_into_copies(trace: Trace) -> Iterator[Diagnosis]:
     """As in `x[mask].zero_()` or `x[rows][0] = 1`: the write lands in a nameless copy."""
-    for op in {
+    writes = {
         op.site: op for op in trace.ops if op.written and op.is_direct and op.name != "set_data"
-    }.values():
-        target, node = op.written[0], op.site.node
-        is_statement = syntax.parent(node) is op.site.statement and not op.site.bound_names
-        first = trace.on_storage(target)[0]
-        copier = trace.maker(first.id)
-        if not (is_statement and copier and copier.inputs and copier.site.same_statement(op.site)):
+    }
+    for site, op in writes.items():
+        target = op.written[0]
+        is_statement = syntax.parent(site.node) is site.statement and not site.bound_names
+        copier = trace.maker(trace.on_storage(target)[0].id)
+        if not (is_statement and copier and copier.inputs and copier.site.same_statement(site)):
             continue
-        is_indexed = copier.name == "getitem" and not isinstance(op.site.statement, ast.AugAssign)
-        if not (
-            is_indexed
-            or copier.name in families.CASTS | {"reshape", "flatten", "contiguous", "clone"}
-        ):
-            continue
-        if any(
-            user.id > op.id for v in trace.on_storage(target) for user in trace.users(v.id)
-        ) or _is_on_purpose(op):
-            continue
-        name = naming.operand(trace, copier, copier.inputs[0]) or "the tensor"
-        yield Diagnosis(
-            "warning",
-            op.site,
-            f"`{copier.site.text}` is a copy, so this line writes into a tensor that is thrown"
-            f" away: `{name}` stays as it was",
-            (
-                f"assign through one index, as in `{name}[index] = ...`"
-                if is_indexed
-                else f"write into `{name}` itself, or keep the copy in a variable"
-            ),
-            notes=(
-                (
-                    "indexing with a tensor or a list copies; only slices and whole numbers give"
-                    " views"
-                    if is_indexed
-                    else ""
-                ),
-            ),
-            about=trace.tensors(copier.inputs),
-        )
+        is_indexed = copier.name == "getitem" and not isinstance(site.statement, ast.AugAssign)
+        is_used = any(user.id > op.id for user in trace.users_of_storage(target))
+        if (is_indexed or copier.name in _MAY_COPY) and not is_used and not _is_on_purpose(op):
+            yield _lost_write(trace, op, copier)
+
+
+def _lost_write(trace: Trace, write: Op, copier: Op) -> Diagnosis:
+    name = naming.operand(trace, copier, copier.inputs[0]) or "the tensor"
+    help_, note = f"write into `{name}` itself, or keep the copy in a variable", ""
+    if copier.name == "getitem":
+        help_ = f"assign through one index, as in `{name}[index] = ...`"
+        note = "indexing with a tensor or a list copies; only slices and whole numbers give views"
+    return Diagnosis(
+        "warning",
+        write.site,
+        f"`{copier.site.text}` is a copy, so this line writes into a tensor that is thrown away: "
+        f"`{name}` stays as it was",
+        help_,
+        notes=(note,),
+        about=trace.tensors(copier.inputs),
+    )
 
 
 def _is_on_purpose(op: Op) -> bool:
     statement = op.site.statement
     scope = syntax.parent(statement)
-    is_last = (
-        isinstance(scope, ast.Module) and op.site.source.is_cell and scope.body[-1] is statement
-    )
+    is_last = isinstance(scope, ast.Module) and scope.body[-1] is statement
+    is_shown = is_last and op.site.source.is_cell and not op.written
     is_tried = any(
         isinstance(block, ast.Try)
         or (isinstance(block, ast.With) and "raises" in ast.unparse(block.items[0]))
         for block in syntax.blocks_around(statement)
     )
-    return (is_last and not op.written) or is_tried or origins.is_timed(op)
+    return is_shown or is_tried or origins.is_timed(op)
+
+
+def _subject(trace: Trace, op: Op) -> int:
+    """The tensor that a chain of calls on one line starts from."""
+    subject = op.inputs[0]
+    while (maker := trace.maker(subject)) and maker.name != "grad" and maker.inputs:
+        on_this_line = maker.site.same_statement(op.site) and maker.stack[1:] == op.stack[1:]
+        if not on_this_line or op.id - maker.id >= _LONGEST_CHAIN or maker.inputs[0] == subject:
+            break
+        subject = maker.inputs[0]
+    return subject
 
 
 def _diagnosis(trace: Trace, op: Op) -> Diagnosis:
-    subject = op.inputs[0]
-    while (
-        (maker := trace.maker(subject))
-        and maker.site.same_statement(op.site)
-        and maker.stack[1:] == op.stack[1:]
-        and maker.name != "grad"
-        and maker.inputs
-        and 0 < op.id - maker.id < 12
-        and maker.inputs[0] != subject
-    ):
-        subject = maker.inputs[0]
-    name = next(
-        (
-            text
-            for user in trace.users(subject)
-            if user.site.same_statement(op.site) and (text := naming.operand(trace, user, subject))
-        ),
-        naming.name(trace, subject),
-    )
-    uses = [
-        u
-        for v in trace.on_storage(subject)
-        for u in trace.users(v.id)
-        if u.id > op.id and u.name not in families.DISPLAYS
-    ]
-    is_state = subject in trace.gradients or any(v.is_parameter for v in trace.on_storage(subject))
-    at_top = isinstance(syntax.parent(op.site.statement), ast.Module)
-    stepped = any(value in trace.gradients for value in trace.ancestors(*op.inputs))
-    if at_top:  # a notebook's author often leaves such a line behind after looking at a value
-        matters = (
-            op.name in _MODIFYING
-            and bool(uses or stepped or trace.failure)
-            and op.name not in ("data", "T")
-        )
+    subject = _subject(trace, op)
+    sharing = trace.on_storage(subject)
+    here = (user for user in trace.users(subject) if user.site.same_statement(op.site))
+    spellings = (naming.operand(trace, user, subject) for user in here)
+    name = next(filter(None, spellings), naming.name(trace, subject))
+    later = (user for user in trace.users_of_storage(subject) if user.id > op.id)
+    uses = [user for user in later if user.name not in families.DISPLAYS]
+    is_state = subject in trace.gradients or any(value.is_parameter for value in sharing)
+    is_missed = uses or trace.failure or trace.ancestors(*op.inputs) & trace.gradients.keys()
+    if isinstance(syntax.parent(op.site.statement), ast.Module):
+        # A notebook's author often leaves such a line behind after looking at a value.
+        matters = is_missed and op.name in _MODIFYING - {"data", "T"}
     else:
-        matters = (
-            bool(uses or is_state or stepped or trace.failure) and op.name not in families.MATMULS
-        )
+        matters = (is_missed or is_state) and op.name not in families.MATMULS
     help_, edit = _cure(trace, op, name, is_state, subject)
+    owner = [trace.gradients[subject].of] if subject in trace.gradients else []
     return Diagnosis(
         "warning" if matters else "note",
         op.site,
-        f"`{words.op_name(op)}` returns a new tensor, which this line throws away:"
-        f" {f'`{name}`' if name else 'its input'} stays as it was",
+        f"`{words.op_name(op)}` returns a new tensor, which this line throws away: "
+        f"{f'`{name}`' if name else 'its input'} stays as it was",
         help_,
         story=((f"`{name}` is used here, unchanged", uses[0].site if uses and name else None),),
         edits=(edit,),
-        about=trace.tensors([subject, *op.inputs])
-        | trace.tensors(v.id for v in trace.on_storage(subject))
-        | trace.tensors(g.of for v, g in trace.gradients.items() if v == subject),
+        about=trace.tensors([*op.inputs, *owner, *(value.id for value in sharing)]),
     )
 
 
 def _cure(trace: Trace, op: Op, name: str, is_state: bool, subject: int) -> tuple[str, Edit | None]:
+    if is_state and op.name in _HAS_IN_PLACE_FORM:
+        return _in_place(trace, op)
+    is_cast_of_data = op.name in families.CASTS and not trace.values[subject].requires_grad
+    can_rebind = re.fullmatch(r"[\w.]+", name) and (not is_state or is_cast_of_data)
+    code = f"{name if can_rebind else 'result'} = {op.site.text}"
+    return f"keep the result: `{code}`", diagnosis.rewrite(op.site, code) if can_rebind else None
+
+
+def _in_place(trace: Trace, op: Op) -> tuple[str, Edit | None]:
     site, node = op.site, op.site.node
-    if not is_state or op.name not in _HAS_IN_PLACE_FORM:
-        is_variable = bool(re.fullmatch(r"[\w.]+", name)) and (
-            not is_state or (op.name in families.CASTS and not trace.values[subject].requires_grad)
-        )
-        code = f"{name if is_variable else 'result'} = {site.text}"
-        return f"keep the result: `{code}`", diagnosis.rewrite(site, code) if is_variable else None
     if not isinstance(node, ast.Call) or (not op.is_method and not node.args):
         return "use the in-place form, such as `-=`, inside `with torch.no_grad():`", None
-    receiver = (
-        node.func.value if op.is_method and isinstance(node.func, ast.Attribute) else node.args[0]
-    )
-    rest = [site.source.text(a) for a in (*node.args[not op.is_method :], *node.keywords)]
-    code = f"{syntax.bracketed(site.source.text(receiver))}.{op.name}_({', '.join(rest)})"
+    parts: list[ast.AST] = [*node.args, *node.keywords]
+    if op.is_method and isinstance(node.func, ast.Attribute):
+        parts.insert(0, node.func.value)
+    receiver, *rest = map(site.source.text, parts)
+    code = f"{syntax.bracketed(receiver)}.{op.name}_({', '.join(rest)})"
     if not (op.grad_enabled and trace.values[op.inputs[0]].requires_grad):
         return f"change it in place: `{code}`", diagnosis.rewrite(site, code)
+    guarded = f"`{code}` inside `with torch.no_grad():`"
     if op.modules:  # a write in the middle of a forward pass could spoil a saved tensor
-        return (
-            (
-                f"use the result, as in `bounded = {site.text}`; or, to change the parameter"
-                f" itself, run `{code}` inside `with torch.no_grad():` after each step"
-            ),
-            None,
-        )
-    return f"change it in place: `{code}` inside `with torch.no_grad():`", diagnosis.rewrite(
-        site, "with torch.no_grad():", f"    {code}"
-    )
+        use = f"use the result, as in `bounded = {site.text}`"
+        return f"{use}; or, to change the parameter itself, run {guarded} after each step", None
+    edit = diagnosis.rewrite(site, "with torch.no_grad():", f"    {code}")
+    return f"change it in place: {guarded}", edit

@@ -35,7 +35,7 @@ from autograd_widgets.model.passes import Pass
 from autograd_widgets.model.trace import Trace
 from autograd_widgets.rules import diagnosis
 from autograd_widgets.rules.diagnosis import Diagnosis, Edit
-from autograd_widgets.rules.evidence import timeline, words
+from autograd_widgets.rules.evidence import none_grads, timeline, words
 
 EXPLAINS = ("missing-grad", "not-updated")
 
@@ -44,47 +44,42 @@ def check(trace: Trace) -> Iterator[Diagnosis]:
     visits = Counter(op.stack for op, _ in trace.backward_calls)
     seen: set[object] = set()
     for backward, call in trace.backward_calls:
-        tensors = timeline.filled_by(trace, call)
-        fates = {tensor: timeline.fate(trace, tensor, backward) for tensor in tensors}
-        clears = {t: fate[-1].op for t, fate in fates.items() if fate and fate[-1].what == "clear"}
-        unused = {t: op for t, op in clears.items() if not any(e.what == "apply" for e in fates[t])}
-        if not unused or backward.stack in seen:
-            continue
-        tensor, clear = next(iter(unused.items()))
-        victims = {t: use for t, op in unused.items() if (use := _empty_use(trace, t, op))}
-        is_wasted = len(unused) == len(tensors) and not _was_looked_at(trace, call, fates, clear)
-        is_stepped = any(e.what == "apply" for t in unused for e in timeline.timelines(trace)[t])
-        if victims and (len(unused) == len(tensors) or not victims.keys() & timeline.moved(trace)):
-            tensor, use = next(iter(victims.items()))
+        if backward.stack not in seen and (found := _of_pass(trace, call, visits[backward.stack])):
             seen.add(backward.stack)
-            yield _diagnosis(trace, frozenset(victims), backward, unused[tensor], use)
-        elif (
-            is_wasted
-            and is_stepped
-            and visits[backward.stack] > 1
-            and not _is_conditional(trace, clear)
-        ):
-            seen.add(backward.stack)
-            yield _diagnosis(trace, frozenset(unused), backward, clear, None)
+            yield found
+
+
+def _of_pass(trace: Trace, call: Pass, visits: int) -> Diagnosis | None:
+    backward = trace.caller(call)
+    fates = {t: timeline.fate(trace, t, backward) for t in timeline.filled_by(trace, call)}
+    clears = {t: fate[-1].op for t, fate in fates.items() if fate and fate[-1].what == "clear"}
+    unused = {t: op for t, op in clears.items() if not any(e.what == "apply" for e in fates[t])}
+    if not unused:
+        return None
+    is_all_lost = len(unused) == len(fates)
+    victims = {t: use for t, op in unused.items() if (use := _empty_use(trace, t, op))}
+    if victims and (is_all_lost or not victims.keys() & timeline.moved(trace)):
+        tensor, use = next(iter(victims.items()))
+        return _diagnosis(trace, frozenset(victims), backward, unused[tensor], use)
+    clear = next(iter(unused.values()))
+    is_stepped = any(event.what == "apply" for event in timeline.of(trace, *unused))
+    if not (is_all_lost and is_stepped and visits > 1):
+        return None
+    is_meant = _was_looked_at(trace, call, fates, clear) or _is_conditional(trace, clear)
+    return None if is_meant else _diagnosis(trace, frozenset(unused), backward, clear, None)
 
 
 def _empty_use(trace: Trace, tensor: int, clear: Op) -> Op | None:
     """The step that came for a gradient after it was cleared."""
-    for event in timeline.timelines(trace)[tensor]:
+    for event in timeline.of(trace, tensor):
         if event.op.id > clear.id and event.op.window == clear.window and event.what != "clear":
             if event.what in ("apply", "idle"):
                 return event.op
             if event.what == "fill" or event.op.name == "set_grad":
                 return None
     failed = trace.failure and "NoneType" in trace.failure.message
-    asked = (
-        op
-        for op in trace.ops[clear.id :][-8:]
-        if op.name == "grad" and not op.outputs and op.is_direct
-    )
-    return next(
-        (op for op in asked if failed and trace.values[op.inputs[0]].tensor == tensor), None
-    )
+    asked = filter(none_grads.is_empty_read, trace.ops[clear.id :][-8:])
+    return next((op for op in asked if failed and trace.tensor(op.inputs[0]) == tensor), None)
 
 
 def _was_looked_at(
@@ -92,30 +87,17 @@ def _was_looked_at(
 ) -> bool:
     """Reading counts as a use, also of a retained inner gradient, or by a hook."""
     is_read = any(event.what == "read" for fate in fates.values() for event in fate)
-    between = trace.ops[call.op : clear.id]
-    return (
-        is_read
-        or any(
-            op.name == "grad" and op.is_direct and not trace.values[op.inputs[0]].is_leaf
-            for op in between
-        )
-        or any(op.name == "register_hook" for op in trace.ops)
-    )
+    reads = (op for op in trace.ops[call.op : clear.id] if op.name == "grad" and op.is_direct)
+    reads_inner = any(not trace.values[op.inputs[0]].is_leaf for op in reads)
+    return is_read or reads_inner or any(op.name == "register_hook" for op in trace.ops)
 
 
 def _is_conditional(trace: Trace, clear: Op) -> bool:
     """A step that is skipped on purpose for some data; a counter with `%` is accumulation."""
     block = syntax.siblings(clear.site.statement) if clear.site.statement else []
-    steps = (trace.ops[move.op].site for move in trace.moves if move.from_gradient)
-    tests = (
-        b.test
-        for site in set(steps)
-        for b in syntax.blocks_around(site.node)
-        if isinstance(b, ast.If)
-    )
-    is_by_data = any(
-        re.search(r"loss|finite|isnan|isinf|\.item\(", ast.unparse(test)) for test in tests
-    )
+    steps = {trace.ops[move.op].site for move in trace.moves if move.from_gradient}
+    tests = (test for site in steps for test in syntax.tests_around(site.node))
+    is_by_data = any(re.search(r"loss|finite|isnan|isinf|\.item\(", test) for test in tests)
     return is_by_data or any(isinstance(statement, ast.Continue) for statement in block)
 
 
@@ -125,26 +107,19 @@ def _diagnosis(
     names, site = words.tensors_named(trace, tensors), clear.site
     edits: tuple[Edit | None, ...] = ()
     is_call_line = site.statement is not None and syntax.parent(site.node) is site.statement
-    if (
-        use
-        and use.name == "step"
-        and is_call_line
-        and use.site.statement in syntax.siblings(site.statement)
-    ):
+    block = syntax.siblings(site.statement) if is_call_line else []
+    if use and use.name == "step" and use.site.statement in block:
         edits = diagnosis.delete(site), diagnosis.insert_after(use.site, site.text)
+    effect = "that backward pass is thrown away"
+    if use:
+        effect = "the step that follows has nothing to apply"
     return Diagnosis(
         "warning",
         site,
         f"this line clears the gradients of {names} before any step has used them",
         "clear gradients only right after the step, or right before the first backward that"
         " feeds it",
-        notes=(
-            (
-                "the step that follows has nothing to apply"
-                if use
-                else "that backward pass is thrown away"
-            ),
-        ),
+        notes=(effect,),
         story=(
             ("the gradients are computed here", backward.site),
             ("and wanted here", use.site if use else None),

@@ -31,10 +31,8 @@ from autograd_widgets.rules.evidence import origins
 
 
 def check(trace: Trace) -> Iterator[Diagnosis]:
-    op = trace.failed_op
-    if not (
-        op and op.written and op.grad_enabled and trace.failure and "leaf" in trace.failure.message
-    ):
+    op, failure = trace.failed_op, trace.failure
+    if not (op and op.written and op.grad_enabled and failure and "leaf" in failure.message):
         return
     leaf = next((v for v in reversed(trace.on_storage(op.written[0])) if v.is_parameter), None)
     if leaf is None:
@@ -61,7 +59,7 @@ def _cure(trace: Trace, op: Op, leaf: Value, name: str) -> tuple[str, Edit | Non
     site, statement = op.site, op.site.statement
     others = [value for value in op.inputs if value not in op.written]
     is_update = any(value in trace.gradients for value in trace.ancestors(*others))
-    brings_graph = any(trace.values[value].requires_grad for value in others)
+    brings_graph = trace.any_requires_grad(others)
     if op.kwargs.get("inplace"):
         return "drop `inplace=True`", None
     if op.name == "setitem" and brings_graph and not is_update:
@@ -69,28 +67,13 @@ def _cure(trace: Trace, op: Op, leaf: Value, name: str) -> tuple[str, Edit | Non
         keywords = born.node.keywords if born and isinstance(born.node, ast.Call) else []
         flag = next((k.value for k in keywords if k.arg == "requires_grad"), None)
         edit = diagnosis.replace(born, "False", flag) if born and flag else None
-        return (
-            f"make `{name}` without `requires_grad=True`: it joins the graph when you fill it",
-            edit,
-        )
+        help_ = f"make `{name}` without `requires_grad=True`: it joins the graph when you fill it"
+        return help_, edit
     if isinstance(statement, ast.AugAssign) and (op.modules or brings_graph) and not is_update:
-        target = statement.target
-        code = (
-            f"{site.source.text(target)} ="
-            f" {ast.unparse(ast.BinOp(target, statement.op, statement.value))}"
-        )
-        return f"make a new tensor instead: `{code}`", (
-            diagnosis.rewrite(site, code) if isinstance(target, ast.Name) else None
-        )
-    is_simple = (
-        statement is not None and not syntax.assigned_value(statement)
-    ) or op.name == "setitem"
-    lines = (
-        ("with torch.no_grad():", f"    {site.source.text(statement)}")
-        if statement and is_simple
-        else ()
-    )
-    return (
-        "put an update or an initialisation inside `with torch.no_grad():`",
-        diagnosis.rewrite(site, *lines) if lines and not op.modules else None,
-    )
+        code = syntax.written_out(statement)
+        edit = diagnosis.rewrite(site, code) if isinstance(statement.target, ast.Name) else None
+        return f"make a new tensor instead: `{code}`", edit
+    binds_a_name = syntax.assigned_value(statement) and op.name != "setitem"
+    edit = diagnosis.rewrite(site, "with torch.no_grad():", f"    {site.statement_text}")
+    help_ = "put an update or an initialisation inside `with torch.no_grad():`"
+    return help_, None if binds_a_name or op.modules else edit

@@ -28,7 +28,9 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator
 
+from autograd_widgets.model.measures import OptimizerStep
 from autograd_widgets.model.ops import Op
+from autograd_widgets.model.source import Site
 from autograd_widgets.model.trace import Trace
 from autograd_widgets.rules import diagnosis
 from autograd_widgets.rules.diagnosis import Diagnosis
@@ -50,101 +52,99 @@ def check(trace: Trace) -> Iterator[Diagnosis]:
             yield from _nothing_stepped(trace, calls, idle)
         elif len(calls) > 1:
             yield from left_out.made_anew(trace, calls[0], idle)
-            yield from left_out.of_optimizers(
-                trace, calls[0], frozenset(t for t in idle if not left_out.is_used(trace, t))
-            )
+            unused = frozenset(tensor for tensor in idle if not left_out.is_used(trace, tensor))
+            yield from left_out.of_optimizers(trace, calls[0], unused)
     yield from _steps_without_gradient(trace)
 
 
 def _nothing_stepped(trace: Trace, calls: list[Op], tensors: frozenset[int]) -> Iterator[Diagnosis]:
-    backward, names = calls[0], words.tensors_named(trace, tensors)
+    backward = calls[0]
     if bare := origins.named_but_not_called(trace, "step", backward.site):
-        yield Diagnosis(
-            "warning",
-            bare,
-            f"`{bare.text}` names the method but does not call it, so nothing is updated",
-            f"add the brackets: `{bare.text}()`",
-            notes=(f"backward fills the gradients of {names}, and nothing applies them",),
-            edits=(diagnosis.replace(bare, f"{bare.text}()"),),
-            about=tensors,
-            lost=tensors,
-        )
+        yield _step_without_brackets(trace, bare, tensors)
         return
-    holders = {s: o for s, o in trace.optimizers.items() if tensors & set(o.tensors)}
     if trace.failure or (len(calls) < 2 and not trace.optimizer_steps):
         return
-    if any(optimizer.steps for optimizer in holders.values()):
+    holders = [each for each in trace.optimizers.values() if tensors & set(each.tensors)]
+    following = next((step for step in trace.optimizer_steps if step.op > backward.id), None)
+    if any(optimizer.steps for optimizer in holders):
         yield from _rate_of_zero(trace, tensors)
+    elif holders and len(calls) > 1:
+        yield from _never_called(trace, backward, tensors, holders[0].name or "optimizer")
+    elif following and not holders:
+        yield from _built_on_others(trace, backward, tensors, following)
+
+
+def _step_without_brackets(trace: Trace, bare: Site, tensors: frozenset[int]) -> Diagnosis:
+    names, (help_, edit) = words.tensors_named(trace, tensors), diagnosis.add_brackets(bare)
+    return Diagnosis(
+        "warning",
+        bare,
+        f"`{bare.text}` names the method but does not call it, so nothing is updated",
+        help_,
+        notes=(f"backward fills the gradients of {names}, and nothing applies them",),
+        edits=(edit,),
+        about=tensors,
+        lost=tensors,
+    )
+
+
+def _built_on_others(
+    trace: Trace, backward: Op, tensors: frozenset[int], step: OptimizerStep
+) -> Iterator[Diagnosis]:
+    is_next = not any(backward.id < op.id < step.op for op, _ in trace.backward_calls)
+    if not is_next and len(trace.optimizers) < 2:
         return
-    following = next((s for s in trace.optimizer_steps if s.op > backward.id), None)
-    is_next = following and not any(
-        backward.id < op.id < following.op for op, _ in trace.backward_calls
-    )
-    if following and not holders and (is_next or len(trace.optimizers) > 1):
-        if (
-            all(left_out.is_used(trace, tensor) for tensor in tensors)
-            and not tensors <= trace.owners.keys()
-        ):
-            return
-        stepper = trace.optimizers[following.optimizer].name or "the optimizer"
-        step = trace.ops[following.op].site
-        yield Diagnosis(
-            "warning",
-            (origins.optimizer_site(trace, following.optimizer) if is_next else None)
-            or backward.site,
-            f"nothing updates {names}: `{stepper}` was built on other tensors",
-            "build the optimizer on the tensors that the loss uses:"
-            f" {_parameters_code(trace, tensors)}",
-            story=(
-                ("the gradients are computed here", backward.site),
-                ("this step does not hold them", step),
-            ),
-            about=tensors,
-            lost=tensors,
-        )
+    are_read = all(left_out.is_used(trace, tensor) for tensor in tensors)
+    if are_read and not tensors <= trace.owners.keys():
         return
-    events = [e for tensor in tensors for e in timeline.timelines(trace).get(tensor, ())]
-    is_read = any(event.what == "read" for event in events) or any(
-        "hook(" in s.code for s in trace.sources[:5]
+    names, stepper = words.tensors_named(trace, tensors), trace.optimizers[step.optimizer].name
+    built = origins.optimizer_site(trace, step.optimizer) if is_next else None
+    yield Diagnosis(
+        "warning",
+        built or backward.site,
+        f"nothing updates {names}: `{stepper or 'the optimizer'}` was built on other tensors",
+        "build the optimizer on the tensors that the loss uses: "
+        f"{_parameters_code(trace, tensors)}",
+        story=(
+            ("the gradients are computed here", backward.site),
+            ("this step does not hold them", trace.ops[step.op].site),
+        ),
+        about=tensors,
+        lost=tensors,
     )
-    is_wasted = (
-        any(e.what == "clear" and e.op.id > backward.id for e in events) or trace.optimizer_steps
+
+
+def _never_called(
+    trace: Trace, backward: Op, tensors: frozenset[int], optimizer: str
+) -> Iterator[Diagnosis]:
+    events, site, step = timeline.of(trace, *tensors), backward.site, f"{optimizer}.step()"
+    happened = {event.what for event in events}
+    is_read = "read" in happened or any("hook(" in source.code for source in trace.sources[:5])
+    if origins.is_timed(backward) or (is_read and "edit" not in happened):
+        return
+    if f".step({optimizer})" in site.source.code:
+        return  # a GradScaler skips steps until its scale has come down
+    is_cleared = any(event.what == "clear" and event.op.id > backward.id for event in events)
+    yield Diagnosis(
+        "warning" if is_cleared or trace.optimizer_steps else "note",
+        site,
+        f"backward fills the gradients of {words.tensors_named(trace, tensors)}, "
+        f"but `{step}` is never called to apply them",
+        f"call `{step}` after this line",
+        edits=(diagnosis.insert_after(site, step) if len(backward.stack) == 1 else None,),
+        about=tensors,
+        lost=tensors,
     )
-    if (
-        holders
-        and len(calls) > 1
-        and not origins.is_timed(backward)
-        and not (is_read and not any(e.what == "edit" for e in events))
-    ):
-        name = next(iter(holders.values())).name or "optimizer"
-        if f".step({name})" in backward.site.source.code:
-            return  # a GradScaler skips steps until its scale has come down
-        yield Diagnosis(
-            "warning" if is_wasted else "note",
-            backward.site,
-            f"backward fills the gradients of {names}, but `{name}.step()` is never called to apply"
-            " them",
-            f"call `{name}.step()` after this line",
-            edits=(
-                (
-                    diagnosis.insert_after(backward.site, f"{name}.step()")
-                    if len(backward.stack) == 1
-                    else None
-                ),
-            ),
-            about=tensors,
-            lost=tensors,
-        )
 
 
 def _rate_of_zero(trace: Trace, tensors: frozenset[int]) -> Iterator[Diagnosis]:
     has_slope = any(
-        leaf.total and leaf.total.norm > 0 and trace.values[leaf.value].tensor in tensors
+        leaf.total and leaf.total.norm > 0 and trace.tensor(leaf.value) in tensors
         for call in trace.passes
         for leaf in call.leaves
     )
     steps = [step for step in trace.optimizer_steps if step.with_gradient & tensors]
-    events = [e.what for tensor in tensors for e in timeline.timelines(trace).get(tensor, ())]
+    events = {event.what for event in timeline.of(trace, *tensors)}
     if steps and has_slope and "idle" not in events:
         yield Diagnosis(
             "note",
@@ -167,18 +167,18 @@ def _parameters_code(trace: Trace, tensors: frozenset[int]) -> str:
 def _steps_without_gradient(trace: Trace) -> Iterator[Diagnosis]:
     reached = timeline.with_gradient(trace)
     for serial, optimizer in trace.optimizers.items():
-        steps = [trace.ops[step.op] for step in trace.optimizer_steps if step.optimizer == serial]
-        tensors = frozenset(optimizer.tensors)
+        steps, tensors = timeline.steps_of(trace, serial), frozenset(optimizer.tensors)
         if not steps or tensors & (reached | trace.changed) or trace.failure:
             continue
         since = steps[0].id if len(steps) > 1 else -1  # a loop of bare steps only plots a schedule
         has_loss = any(v.requires_grad and not v.is_leaf and v.time > since for v in trace.values)
         bare = origins.named_but_not_called(trace, "backward", steps[0].site)
+        edit = None
         if bare:
-            message, help_ = (
-                f"`{bare.text}` names the method but does not call it, so there is no gradient",
-                f"add the brackets: `{bare.text}()`",
+            message = (
+                f"`{bare.text}` names the method but does not call it, so there is no gradient"
             )
+            help_, edit = diagnosis.add_brackets(bare)
         elif trace.backward_calls:
             message = (
                 f"`{optimizer.name or 'the optimizer'}` holds no tensor that the loss depends on,"
@@ -186,10 +186,8 @@ def _steps_without_gradient(trace: Trace) -> Iterator[Diagnosis]:
             )
             help_ = "build it on the parameters that the forward pass uses"
         else:
-            message, help_ = (
-                "this step changes nothing: no backward pass has filled a gradient",
-                "call `loss.backward()` before it",
-            )
+            message = "this step changes nothing: no backward pass has filled a gradient"
+            help_ = "call `loss.backward()` before it"
         built = origins.optimizer_site(trace, serial) if trace.backward_calls else None
         strays = reached - timeline.moved(trace)
         yield Diagnosis(
@@ -197,7 +195,7 @@ def _steps_without_gradient(trace: Trace) -> Iterator[Diagnosis]:
             bare or built or steps[0].site,
             message,
             help_,
-            edits=(diagnosis.replace(bare, f"{bare.text}()") if bare else None,),
+            edits=(edit,),
             about=tensors | strays,
             lost=tensors,
         )

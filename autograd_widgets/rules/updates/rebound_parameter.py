@@ -32,7 +32,7 @@ from autograd_widgets.model import syntax
 from autograd_widgets.model.source import Site
 from autograd_widgets.model.trace import Trace
 from autograd_widgets.rules import diagnosis
-from autograd_widgets.rules.diagnosis import Diagnosis, Edit
+from autograd_widgets.rules.diagnosis import Diagnosis
 from autograd_widgets.rules.evidence import origins, timeline, words
 from autograd_widgets.rules.evidence.rebinding import Rebinding, rebindings
 
@@ -51,12 +51,8 @@ EXPLAINS = (
 def check(trace: Trace) -> Iterator[Diagnosis]:
     by_site: dict[Site, list[Rebinding]] = defaultdict(list)
     for rebinding in rebindings(trace):
-        is_attack = (
-            (rebinding.move.alignment or 0) > 0
-            and trace.failure is None
-            and rebinding.outcome == "broken"
-        )
-        if rebinding.outcome in ("stranded", "broken") and not is_attack:
+        is_attack = (rebinding.move.alignment or 0) > 0 and trace.failure is None
+        if rebinding.outcome == "stranded" or (rebinding.outcome == "broken" and not is_attack):
             by_site[rebinding.site].append(rebinding)
     for site, group in by_site.items():
         yield _lost_update(trace, site, group)
@@ -82,10 +78,8 @@ def _lost_update(trace: Trace, site: Site, group: list[Rebinding]) -> Diagnosis:
         note = "`=` does not change a tensor: it makes the name point at another one"
     lines = _in_place(trace, site, first)
     example = f"`{lines[-1].strip()}`" if lines else "with `-=` or `copy_`"
-    events = timeline.timelines(trace).get(trace.values[first.move.parameter].tensor, ())
-    is_cleared = (
-        first.outcome == "stranded" or any(e.what == "clear" for e in events) or _clears(site)
-    )
+    happened = {event.what for event in timeline.of(trace, trace.tensor(first.move.parameter))}
+    is_cleared = first.outcome == "stranded" or "clear" in happened or _clears(site)
     help_ = f"change the tensor in place: {example}"
     if trace.ops[first.move.op].grad_enabled:
         help_ += " inside `with torch.no_grad():`"
@@ -114,15 +108,10 @@ def _clears(site: Site) -> bool:
 def _in_place(trace: Trace, site: Site, rebinding: Rebinding) -> list[str]:
     op, variable = trace.ops[rebinding.move.op], rebinding.variable
     value = syntax.assigned_value(site.statement)
-    if (
-        value is None
-        or site.targets != (variable,)
-        or isinstance(value, (ast.ListComp, ast.DictComp, ast.List))
-    ):
+    if value is None or site.targets != (variable,) or not site.same_statement(op.site):
         return []
-    if not site.same_statement(op.site) or any(
-        syntax.called_name(node) in ("requires_grad_", "Parameter") for node in ast.walk(value)
-    ):
+    makes_a_leaf = {"requires_grad_", "Parameter"} & set(map(syntax.called_name, ast.walk(value)))
+    if makes_a_leaf or isinstance(value, (ast.ListComp, ast.DictComp, ast.List)):
         return []
     line = f"{variable}.copy_({site.source.text(value)})"
     if isinstance(value, ast.BinOp) and site.source.text(value.left) == variable:
@@ -133,56 +122,34 @@ def _in_place(trace: Trace, site: Site, rebinding: Rebinding) -> list[str]:
 
 def _replaced_behind_optimizer(trace: Trace) -> Iterator[Diagnosis]:
     """The optimizer steps a tensor that no pass uses, while its like is used and never stepped."""
-    held = {tensor for optimizer in trace.optimizers.values() for tensor in optimizer.tensors}
-    moved, reached = timeline.moved(trace), timeline.with_gradient(trace)
-    filled = {
-        leaf.value: trace.values[leaf.value]
-        for call in trace.passes
-        for leaf in call.leaves
-        if leaf.gradient is not None and call.fills_grad
-    }
-    strays = [
-        v for v in filled.values() if v.is_leaf and v.tensor not in held and v.tensor not in moved
-    ]
+    reached, looked_after = timeline.with_gradient(trace), trace.held | timeline.moved(trace)
+    leaves = (leaf for call in trace.passes if call.fills_grad for leaf in call.leaves)
+    filled = dict.fromkeys(trace.values[leaf.value] for leaf in leaves if leaf.gradient is not None)
+    strays = [value for value in filled if value.is_leaf and value.tensor not in looked_after]
+    in_use = trace.alive & (reached | trace.owners.keys())
     for serial, optimizer in trace.optimizers.items():
-        idle = {
-            s
-            for t, s in zip(optimizer.tensors, optimizer.shapes)
-            if t not in trace.alive or (t not in reached and t not in trace.owners)
-        }
-        site_of_optimizer = (
-            origins.optimizer_site(trace, serial) if optimizer.steps and idle else None
-        )
+        idle = {shape for t, shape in zip(optimizer.tensors, optimizer.shapes) if t not in in_use}
+        made = origins.optimizer_site(trace, serial) if optimizer.steps and idle else None
         by_site = defaultdict(set)
-        for value in strays if site_of_optimizer else ():
-            site = origins.birth(trace, value.id)
-            if site and value.shape in idle:
+        for value in strays if made else ():
+            if value.shape in idle and (site := origins.birth(trace, value.id)):
                 by_site[site].add(value.tensor)
         for site, tensors in by_site.items():
-            if not held & reached and len(tensors) < len(strays):
+            if not trace.held & reached and len(tensors) < len(strays):
                 continue  # a whole other model: that is `not-updated`
-            yield _replaced(trace, site, frozenset(tensors), optimizer.name, site_of_optimizer)
+            yield _replaced(trace, site, frozenset(tensors), optimizer.name, made)
 
 
 def _replaced(
     trace: Trace, site: Site, tensors: frozenset[int], optimizer: str, made: Site | None
 ) -> Diagnosis:
-    names, holder = (
-        words.tensors_named(trace, tensors),
-        f"`{optimizer}`" if optimizer else "the optimizer",
-    )
-    value = syntax.assigned_value(site.statement)
-    edit: Edit | None = None
-    if (
-        isinstance(value, ast.Call)
-        and syntax.called_name(value) == "Parameter"
-        and len(value.args) == 1
-        and len(site.targets) == 1
-        and "__init__" not in site.place.function
-    ):
-        edit = diagnosis.rewrite(
-            site, f"{site.targets[0]}.data.copy_({site.source.text(value.args[0])})"
-        )
+    names = words.tensors_named(trace, tensors)
+    holder = f"`{optimizer}`" if optimizer else "the optimizer"
+    value, edit = syntax.assigned_value(site.statement), None
+    wrapped = syntax.call_arguments(value) if syntax.called_name(value) == "Parameter" else []
+    if len(wrapped) == len(site.targets) == 1 and "__init__" not in site.place.function:
+        code = f"{site.targets[0]}.data.copy_({site.source.text(wrapped[0])})"
+        edit = diagnosis.rewrite(site, code)
     return Diagnosis(
         "warning",
         site,

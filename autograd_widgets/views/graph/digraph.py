@@ -12,6 +12,7 @@ from typing import Any
 import graphviz
 
 from autograd_widgets.model.results import Results
+from autograd_widgets.model.wording import counted
 from autograd_widgets.views import words
 from autograd_widgets.views.graph import labels, layout
 from autograd_widgets.views.graph.folding import Box, Folding, View
@@ -94,7 +95,7 @@ def write(folding: Folding, view: View, with_source: bool = False) -> Digraph:
         if len(view.edges) <= _MOST_EDGE_LABELS:
             label = words.shape(edges[0].shape)
             if (tensors := len({edge.source for edge in edges})) > 1:
-                label = words.count(tensors, "tensor")
+                label = counted(tensors, "tensor")
             style["label"] = f"  {label}"
         if not any(edge.carries_gradient for edge in edges):
             style["style"] = "dashed"

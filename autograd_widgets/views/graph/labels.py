@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from autograd_widgets.model.graph import Node
+from autograd_widgets.model.wording import counted
 from autograd_widgets.views import words
 from autograd_widgets.views.graph.folding import Box, Folding
 from autograd_widgets.views.graph.groups import Group
@@ -31,7 +32,7 @@ def title(box: Box, in_full: bool = False) -> str:
     if box.group:
         return shorten(box.group.title, around)
     if box.is_bundle:
-        return words.count(len(box.nodes), box.nodes[0].role)
+        return counted(len(box.nodes), box.nodes[0].role)
     node = box.nodes[0]
     return shorten(node.label, around) if node.role == "parameter" else node_title(node)
 
@@ -39,7 +40,7 @@ def title(box: Box, in_full: bool = False) -> str:
 def detail(box: Box) -> str:
     node = box.nodes[0]
     if box.group:
-        operations = words.count(box.group.stop - box.group.start, "operation")
+        operations = counted(box.group.stop - box.group.start, "operation")
         type_ = "" if box.group.type == box.group.title else words.clip(box.group.type, 40)
         return f"{type_}, {operations}" if type_ else operations
     if box.is_bundle:

@@ -29,7 +29,7 @@ def mentions(results: Results) -> str:
     """A line for each error and warning, to stand over a part that is shown alone."""
     lines = [
         paragraph(_headline(finding), " ", quiet(words.where(finding.place)))
-        for finding in words.problems(results)
+        for finding in results.problems
     ]
     shown = markup.within(lines, 10_000)
     return "".join(shown) + markup.left_out(len(lines) - len(shown), "finding")

@@ -9,6 +9,7 @@ from html import escape
 from pathlib import Path
 
 from autograd_widgets.model.findings import Place
+from autograd_widgets.model.wording import counted
 from autograd_widgets.views import words
 
 STATIC = Path(__file__).parent.parent / "static"
@@ -95,7 +96,7 @@ def within(pieces: Iterable[str], budget: int) -> list[str]:
 def left_out(amount: int, noun: str) -> str:
     if amount <= 0:
         return ""
-    return paragraph(quiet(f"{words.count(amount, f'more {noun}')}: see report.to_dict()."))
+    return paragraph(quiet(f"{counted(amount, f'more {noun}')}: see report.to_dict()."))
 
 
 def inline_styles(html: str) -> str:

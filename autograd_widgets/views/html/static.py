@@ -37,15 +37,6 @@ def render(results: Results, part: str | None = None) -> str:
     return _report(results, part, is_file=False)
 
 
-def replaceable(html: str, name: str) -> str:
-    """Give `html` the class `name`, by which the widget in the next output will hide it.
-
-    Until that widget is live its output is hidden, as it would only say "model not found".
-    """
-    after = f".jp-OutputArea-child:has(.{name})+.jp-OutputArea-child:not(:has(.aw-live))"
-    return f'<div class="{name}">{html}<style>{after}{{display:none}}</style></div>'
-
-
 def render_page(results: Results, part: str | None = None) -> str:
     """A file of its own, with every part open, longer tables and the plots."""
     return _PAGE.format(title=text(results.verdict), body=_report(results, part, is_file=True))
@@ -89,7 +80,7 @@ def _report(results: Results, part: str | None, is_file: bool) -> str:
 def needs_attention(results: Results) -> bool:
     """Whether to show more than the verdict: there is trouble, or an answer to a question."""
     by_hand = any(row.against == "by-hand" for row in results.gradients)
-    return bool(words.problems(results) or by_hand or results.batch or results.drift)
+    return bool(results.problems or by_hand or results.batch or results.drift)
 
 
 def _graph(results: Results, budget: int) -> str:
