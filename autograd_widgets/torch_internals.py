@@ -11,6 +11,7 @@ from collections.abc import Callable, Hashable, Iterator
 from typing import Any
 
 import torch
+import torch.fx.traceback
 from torch.multiprocessing.reductions import StorageWeakRef
 from torch.overrides import TorchFunctionMode
 
@@ -34,6 +35,8 @@ _pop_mode = _find("_C._pop_torch_function_stack", _NO_RECORD, None)
 _push_mode = _find("_C._push_on_torch_function_stack", _NO_RECORD, None)
 _mode_count = _find("_C._len_torch_function_stack", _NO_RECORD, None)
 unobserved = _find("_C.DisableTorchFunction", _NO_RECORD, contextlib.nullcontext)
+_find("Tensor._version", _NO_RECORD, None)
+_find("Tensor._cdata", _NO_RECORD, None)
 CAN_RECORD = not MISSING
 _default_device = _find("_GLOBAL_DEVICE_CONTEXT", "a default device may be upset", None)
 
@@ -57,8 +60,13 @@ FUNCTION_BASE: type | None = (
 MODULE_CALL_CODE = getattr(
     _find("nn.Module._call_impl", "operations were not grouped by module", None), "__code__", None
 )
-_eval_frame = _find("_C._dynamo.eval_frame", "`torch.compile` was not told apart", None)
-compiler_callback: Callable[[], object] = getattr(_eval_frame, "get_eval_frame_callback", _nothing)
+compiler_callback: Callable[[], object] = _find(
+    "_C._dynamo.eval_frame.get_eval_frame_callback", "`torch.compile` was not told apart", _nothing
+)
+_builtins = _find("jit._builtins._get_builtin_table", "TorchScript may refuse layers", dict)
+# Anomaly mode calls it to note where each node was made.
+_formats = _find("fx.traceback.format_stack", "anomaly mode may show frames of ours", None)
+STACK_FORMATTER = (torch.fx.traceback, "format_stack") if _formats else None
 
 
 def foreign_interpreter() -> str:
@@ -83,15 +91,15 @@ def hide_from_compiler(function: Callable[..., Any]) -> None:
     effect but a line in torch's log.
     """
     with contextlib.suppress(AttributeError):
-        action = _eval_frame._FrameAction
-        strategy = _eval_frame._FrameExecStrategy(action.SKIP, action.DEFAULT)
-        _eval_frame.set_code_exec_strategy(function.__code__, strategy)
+        frames: Any = torch._C._dynamo.eval_frame
+        strategy = frames._FrameExecStrategy(frames._FrameAction.SKIP, frames._FrameAction.DEFAULT)
+        frames.set_code_exec_strategy(function.__code__, strategy)
 
 
 @contextlib.contextmanager
 def scriptable_as(function: Callable[..., Any], operator: str) -> Iterator[None]:
     """Let TorchScript take our replacement of a built-in for the built-in."""
-    builtins = _find("jit._builtins._get_builtin_table", "TorchScript may refuse layers", dict)()
+    builtins = _builtins()
     builtins[id(function)] = operator
     try:
         yield

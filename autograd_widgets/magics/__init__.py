@@ -42,7 +42,8 @@ def _registered(function: Any, manual: str) -> Any:
 
 def load(shell: Any) -> None:
     extension = _loaded[id(shell)] = Extension(shell)
-    shell.input_transformers_cleanup.append(extension.transform)
+    # First, so that it sees the same text as the events do.
+    shell.input_transformers_cleanup.insert(0, extension.transform)
     shell.events.register("pre_run_cell", extension.before_cell)
     shell.events.register("post_run_cell", extension.after_cell)
     manuals = {

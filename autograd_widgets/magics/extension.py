@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import ast
+import itertools
+import sys
 import textwrap
+import traceback
 from typing import Any
 
 from IPython.core.error import UsageError
@@ -20,6 +23,13 @@ from autograd_widgets.views import live
 _STACKED = "The magic below ours hides the cell's lines, and so some checks; put it on top."
 
 
+def _runs_silently() -> bool:
+    """As the cells of `%run lesson.ipynb` do. IPython tells this to no transformer."""
+    frames = (frame for frame, _ in traceback.walk_stack(sys._getframe(1)))
+    runner = next((frame for frame in frames if "silent" in frame.f_code.co_varnames), None)
+    return runner is not None and runner.f_locals.get("silent") is True
+
+
 class Extension:
     def __init__(self, shell: Any) -> None:
         self._shell = shell
@@ -28,9 +38,13 @@ class Extension:
         self._running: list[object] = []  # the cells that have begun; a magic may nest them
 
     def transform(self, lines: list[str]) -> list[str]:
-        if self._running or arguments.request_in("".join(lines)) is None:
+        """A cell that no event will announce keeps its magic, which IPython then calls."""
+        if self._running or arguments.request_in("".join(lines)) is None or _runs_silently():
             return lines
-        return [f"# {lines[0].lstrip()}", *textwrap.dedent("".join(lines[1:])).splitlines(True)]
+        magic, *body = itertools.dropwhile(str.isspace, lines)
+        return [f"# {magic.lstrip()}", *textwrap.dedent("".join(body)).splitlines(True)]
+
+    transform.has_side_effects = True  # type: ignore[attr-defined]  # keeps it out of `is_complete`
 
     def before_cell(self, info: Any) -> None:
         self._running.append(info)

@@ -74,7 +74,7 @@ class Preflight:
         running: set[int] | None,
         is_plain_write: Callable[[int], bool],
         may_be_hooked: Callable[[int], bool],
-        only: str | None = None,
+        only: Cause | None = None,
     ) -> Outcome:
         """`running` limits the check to some nodes, and `only` to one cause."""
         outcome, deadline = Outcome(), time.process_time() + SECONDS

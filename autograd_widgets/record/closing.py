@@ -130,11 +130,8 @@ def _look_at_variables(recorder: Recorder, found: Sequence[Found]) -> frozenset[
     state = recorder.state
     for tensor in (entry.item for entry in found if isinstance(entry.item, torch.Tensor)):
         value = state.log.known(tensor)
-        if (
-            internals.is_leaf(tensor)
-            and tensor.requires_grad
-            and (value or state.log.last_on_storage(tensor))
-        ):
+        is_parameter = internals.is_leaf(tensor) and tensor.requires_grad
+        if is_parameter and (value or state.log.last_on_storage(tensor)):
             state.updates.sight(value or state.log.value_of(tensor), tensor)
     state.names.learn(found)
     for entry in found:
@@ -157,6 +154,9 @@ def _losses(recorder: Recorder, trace: Trace) -> Iterator[Series]:
 def _gaps(recorder: Recorder, trace: Trace) -> Iterator[str]:
     if any(_COMPILES.search(source.code) for source in trace.sources):
         yield "Whatever ran under `torch.compile` or as TorchScript was not seen into."
+    for name, was_seen in recorder.passes.custom_nodes.items():
+        if not was_seen:
+            yield f"`{name}` was not checked: its `apply` was not seen."
     total = sum(recorder.state.schedule.visits.values())
     whole = sum(call.op is not None and call.forward_recorded for call in recorder.passes.passes)
     if whole < total:

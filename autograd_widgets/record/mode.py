@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import sys
 from collections.abc import Callable
 from functools import partial
@@ -10,18 +9,16 @@ from types import CodeType, FrameType, FunctionType
 from typing import Any
 
 import torch
-from torch.overrides import TorchFunctionMode, handle_torch_function
+from torch.overrides import TorchFunctionMode
 
 from autograd_widgets import torch_internals as internals
-from autograd_widgets.record import forks
+from autograd_widgets.record import forks, handover
 from autograd_widgets.record.calls import Call, describe
-from autograd_widgets.record.sites import OUR_FOLDER, TRAMPOLINE
+from autograd_widgets.record.sites import TRAMPOLINE
 
 Run = Callable[[Any, Any, Any], Any]
 Listener = Callable[[Call, Any, tuple[Any, ...], dict[str, Any], FrameType, Run], Any]
 
-_RECORD_FOLDER = os.path.join(OUR_FOLDER, "record", "")
-_DISPATCH_CODE = handle_torch_function.__code__
 # On one line, so that a copy of it can be moved to any line of any file.
 _invoke: Run = lambda function, args, kwargs: function(*args, **kwargs)  # noqa: E731
 
@@ -37,18 +34,22 @@ class Mode(TorchFunctionMode):
     def __torch_function__(
         self, func: Any, types: Any, args: tuple[Any, ...] = (), kwargs: Any = None
     ) -> Any:
+        kwargs = kwargs or {}
         if torch.compiler.is_compiling():
-            return func(*args, **(kwargs or {}))
+            return func(*args, **kwargs)
+        in_python = type(func) is FunctionType
+        if in_python:
+            kwargs |= handover.left_behind(func, args, kwargs, sys._getframe(1))
         call = None if internals.compiler_callback() else describe(func)
         if call is None or forks.depth != self._process:
-            return func(*args, **(kwargs or {}))
-        caller = real_caller(sys._getframe(1))
+            return func(*args, **kwargs)
+        caller = handover.real_caller(sys._getframe(1))
         run = self.trampoline(caller)
-        if type(func) is FunctionType:  # it may warn about a caller further out, as softmax does
+        if in_python:  # it may warn about a caller further out, as softmax does
             run = partial(_nested, [run, *map(self.trampoline, _callers_of(caller))])
         self.depth += 1
         try:
-            return self._listener(call, func, args, kwargs or {}, caller, run)
+            return self._listener(call, func, args, kwargs, caller, run)
         finally:
             self.depth -= 1
 
@@ -64,20 +65,6 @@ class Mode(TorchFunctionMode):
             )
             self._trampolines[key] = FunctionType(copy, caller.f_globals), code
         return self._trampolines[key][0]
-
-
-def real_caller(frame: FrameType) -> FrameType:
-    """Past a Python function of torch's that handed itself over, and past an outer watch."""
-    while outer := frame.f_back:
-        if frame.f_code is _DISPATCH_CODE and outer.f_back:
-            frame = outer.f_back
-        elif frame.f_code.co_name == TRAMPOLINE or frame.f_code.co_filename.startswith(
-            _RECORD_FOLDER
-        ):
-            frame = outer
-        else:
-            break
-    return frame
 
 
 internals.hide_from_compiler(Mode.__torch_function__)

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import sys
+import traceback
 from collections import Counter
 from collections.abc import Callable
+from types import CodeType, FrameType
 from typing import Any, NamedTuple
 
 import torch
 
+from autograd_widgets import torch_internals as internals
 from autograd_widgets.model import measures
 from autograd_widgets.model.ops import Value
 from autograd_widgets.probes.numbers import shape_of
@@ -44,23 +47,51 @@ class Optimizers:
         self._state, self._operations, self._resume = state, operations, resume
         self._place_mode = place_mode
         self._before: dict[int, _Before] = {}
+        # By an optimizer's id: the ids of the frames in which torch runs the hooks around its step.
+        # There are several if a subclass calls `super().step()`.
+        self._stepping: dict[int, list[int]] = {}
+        self._wrapper: CodeType | None = None  # the code of those frames
+
+    def notice_failed_steps(self, frame: FrameType | None) -> None:
+        """torch calls no hook after a step that raises, so we learn of it only later."""
+        if not self._stepping:
+            return
+        running = {id(f) for f, _ in traceback.walk_stack(frame) if f.f_code is self._wrapper}
+        self._stepping = {key: ids for key, ids in self._stepping.items() if ids[0] in running}
+        if self._before and not self._stepping:
+            self._before.clear()
+            self._operations.in_step = False
+            self._state.cut_window()
+            self._state.skip(
+                "An optimizer's step raised, and the calls right after it were not seen."
+            )
 
     def before_step(self, optimizer: torch.optim.Optimizer, args: Any, kwargs: Any) -> None:
         if torch.compiler.is_compiling() or not self._state.is_home():
             return
-        state = self._state
+        state, caller = self._state, sys._getframe(1)
         serial = state.names.serials.of(optimizer)
-        if serial not in self.counts and state.locator.is_our_experiment(sys._getframe(1)):
+        if serial not in self.counts and state.locator.is_our_experiment(caller):
+            return
+        if self._stepping:
+            self.notice_failed_steps(caller.f_back)
+        self._wrapper = caller.f_code
+        frames = self._stepping.setdefault(id(optimizer), [])
+        frames.append(id(caller))
+        if len(frames) > 1:
             return
         self.counts[serial] += 1
         if self.counts[serial] == 1 and not state.recording:
             self._resume()
         if not state.recording:
             return
+        if interpreter := internals.foreign_interpreter():
+            state.skip(f"What ran inside {interpreter} was not watched.")
+            return
         with state.guard("the watch on an optimizer's step"):
-            state.locate(sys._getframe(1))
+            state.locate(caller)
             if serial not in state.names.optimizers and self.counts[serial] == 1:
-                state.learn_names(sys._getframe(1))
+                state.learn_names(caller)
             readings = []
             for tensor in tensors_of(optimizer):
                 value = state.value_of(tensor)
@@ -73,7 +104,14 @@ class Optimizers:
                 self._place_mode(False)  # its many small calls tell us nothing
 
     def after_step(self, optimizer: torch.optim.Optimizer, *_: Any) -> None:
-        if torch.compiler.is_compiling() or not self._before:
+        if torch.compiler.is_compiling() or id(optimizer) not in self._stepping:
+            return
+        frames = self._stepping[id(optimizer)]
+        frames.pop()
+        if frames:
+            return
+        del self._stepping[id(optimizer)]
+        if not self._before:
             return
         state = self._state
         serial = state.names.serials.of(optimizer)

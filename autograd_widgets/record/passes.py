@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -15,7 +15,7 @@ import torch
 
 from autograd_widgets import torch_internals as internals
 from autograd_widgets.model.ops import Value
-from autograd_widgets.model.passes import AutogradNode, Fault, LeafGradient, Pass
+from autograd_widgets.model.passes import AutogradNode, Cause, Fault, LeafGradient, Pass
 from autograd_widgets.model.quiet import no_warnings
 from autograd_widgets.probes import flows, health
 from autograd_widgets.probes.graph import LiveGraph, walk, wires
@@ -41,6 +41,7 @@ class Passes:
     def __init__(self, state: State) -> None:
         self.passes: list[Pass] = []
         self.non_finite: dict[int, str] = {}
+        self.custom_nodes: dict[str, bool] = defaultdict(bool)  # whether an `apply` was ever seen
         self._state = state
         self._preflight = Preflight()
         self._last_whole: dict[Hashable, Pass] = {}  # by call site
@@ -53,7 +54,7 @@ class Passes:
         site: Hashable,
         caller: FrameType,
         forward_recorded: bool,
-        only: str | None = None,
+        only: Cause | None = None,
     ) -> OpenPass | None:
         """`only` is for a pass that has failed already: the cause to look for."""
         state, log = self._state, self._state.log
@@ -100,7 +101,7 @@ class Passes:
         return OpenPass(index, request, leaves, watch)
 
     def describe(
-        self, request: Request, graph: LiveGraph, found: Sequence[Found], only: str | None = None
+        self, request: Request, graph: LiveGraph, found: Sequence[Found], only: Cause | None = None
     ) -> Pass:
         """A graph as plain data, with the outcome of its pre-flight."""
         state = self._state
@@ -129,8 +130,8 @@ class Passes:
         }
         nodes = []
         for index, node in enumerate(graph.nodes):
-            if internals.is_custom_function(node) and ops[index] is None and found:
-                state.skip(f"`{node.name()}` was not checked: its `apply` was not seen.")
+            if internals.is_custom_function(node):
+                self.custom_nodes[node.name()] |= ops[index] is not None
             leaf, slots = graph.leaf(index), internals.gradient_slots(node) or ()
             nodes.append(
                 AutogradNode(

@@ -7,22 +7,23 @@ from collections.abc import Callable, Hashable
 from contextlib import ExitStack
 from functools import partial
 from types import FrameType
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
 import torch
-import torch.fx.traceback
 from torch.optim.optimizer import (
     register_optimizer_step_post_hook,
     register_optimizer_step_pre_hook,
 )
 
 from autograd_widgets import torch_internals as internals
+from autograd_widgets.model.passes import Cause
 from autograd_widgets.probes.preflight import classify
 from autograd_widgets.record import heap, requests, tracebacks
 from autograd_widgets.record.calls import Call
 from autograd_widgets.record.functions import Functions
+from autograd_widgets.record.handover import real_caller
 from autograd_widgets.record.losses import Curve
-from autograd_widgets.record.mode import Mode, Run, real_caller
+from autograd_widgets.record.mode import Mode, Run
 from autograd_widgets.record.operations import Operations
 from autograd_widgets.record.optimizers import Optimizers
 from autograd_widgets.record.passes import OpenPass, Passes
@@ -35,6 +36,17 @@ _WAYS_TO_BACKWARD = (
     (torch.autograd, "backward", "backward"),
     (torch.autograd, "grad", "grad"),
 )
+
+
+class _Backward(NamedTuple):
+    """One call of `backward` or `autograd.grad`."""
+
+    form: str
+    args: tuple[Any, ...]
+    kwargs: dict[str, Any]
+    caller: FrameType
+    site: Hashable
+    forward_recorded: bool = False
 
 
 class Recorder:
@@ -69,7 +81,8 @@ class Recorder:
         enter(
             internals.scriptable_as(torch.overrides.has_torch_function, "aten::has_torch_function")
         )
-        enter(intercepted(torch.fx.traceback, "format_stack", tracebacks.clean_stack))
+        if internals.STACK_FORMATTER:
+            enter(intercepted(*internals.STACK_FORMATTER, tracebacks.clean_stack))
         enter(intercepted(torch.autograd.graph.saved_tensors_hooks, "__enter__", self._on_hooks))
         if internals.FUNCTION_BASE:
             enter(replaced(internals.FUNCTION_BASE, "apply", self._function_apply()))
@@ -86,6 +99,7 @@ class Recorder:
     def resume(self, thorough: bool) -> None:
         if not self._is_started:
             return
+        self.optimizers.notice_failed_steps(sys._getframe(1))
         self.state.open_window(thorough)
         if not self._gate.is_shut:
             self._place_mode(self.state.recording)
@@ -172,47 +186,56 @@ class Recorder:
             return original(*args, **kwargs)
         visits = state.schedule.visits
         if not state.recording and visits.get(site, 0) + 1 < self._quiet_until.get(site, 0):
-            visits[site] += 1  # most steps of a long loop end here
+            visits[site] += 1  # most steps of a long loop end here, so it is kept short
             self._gate.is_shut = True
             try:
                 return original(*args, **kwargs)
             except Exception as error:
-                self._explain(error, None, (form, args, kwargs, site, caller, False))
+                self._explain(error, None, _Backward(form, args, kwargs, caller, site))
                 raise
             finally:
                 self._gate.is_shut = False
-        forward_recorded = state.recording
-        if forward_recorded or site not in self.curves:  # a loop that we have left skips this
-            if internals.foreign_interpreter() or state.locator.is_our_experiment(caller):
+        if internals.foreign_interpreter():
+            return original(*args, **kwargs)
+        if state.recording or site not in self.curves:  # a loop that we have left skips this
+            if state.locator.is_our_experiment(caller):
                 return original(*args, **kwargs)
+            self.optimizers.notice_failed_steps(caller)
             caller = real_caller(caller)
             site = id(caller.f_code), caller.f_lasti
         self._gate.is_shut = True
-        opened = None
         try:
-            if self._is_placed:
-                self._place_mode(False)
-            self._count(site, caller, args[0] if args else None)
+            return self._watched(
+                original, _Backward(form, args, kwargs, caller, site, state.recording)
+            )
+        finally:
+            self._gate.is_shut = False
             if state.recording:
-                args, kwargs = requests.settled(args, kwargs)
-                opened = self._open(form, args, kwargs, site, caller, forward_recorded)
+                self._place_mode(True)
+
+    def _watched(self, original: Any, call: _Backward) -> Any:
+        args, kwargs, opened = call.args, call.kwargs, None
+        if self._is_placed:
+            self._place_mode(False)
+        self._count(call.site, call.caller, args[0] if args else None)
+        try:
+            if self.state.recording:
+                readable, (args, kwargs) = requests.duplicated(args, kwargs)
+                opened = self._open(call._replace(args=readable[0], kwargs=readable[1]))
                 if opened and self.passes.passes[opened.index].fault:
                     self._on_doom()
             self.operations.last_pass = opened.index if opened else None
             try:
                 result = original(*args, **kwargs)
             except Exception as error:
-                self._explain(error, opened, (form, args, kwargs, site, caller, False))
+                self._explain(error, opened, call._replace(forward_recorded=False))
                 raise
             if opened:
-                self._close(opened, result, site)
+                self._close(opened, result, call.site)
             return result
         finally:
-            self._gate.is_shut = False
             if opened:
                 opened.watch.detach()
-            if state.recording:
-                self._place_mode(True)
 
     def _count(self, site: Hashable, caller: FrameType, loss: object) -> None:
         """The sentinels that stay when the recorder has left: they run at every step."""
@@ -229,12 +252,14 @@ class Recorder:
         except Exception as fault:
             state.fault("the count of steps", fault)
 
-    def _open(self, form: str, args: Any, kwargs: Any, site: Hashable, *where: Any) -> Any:
+    def _open(self, call: _Backward, only: Cause | None = None) -> OpenPass | None:
         with self.state.guard("the pre-flight of backward"):
-            if request := requests.read(form, args, kwargs):
-                opened = self.passes.open(request, site, *where)
-                if opened and self.curves[site].first_pass is None:
-                    self.curves[site].first_pass = opened.index
+            if request := requests.read(call.form, call.args, call.kwargs):
+                opened = self.passes.open(
+                    request, call.site, call.caller, call.forward_recorded, only
+                )
+                if opened and self.curves[call.site].first_pass is None:
+                    self.curves[call.site].first_pass = opened.index
                 return opened
             self.state.skip("A backward call with unusual arguments was not examined.")
         return None
@@ -249,8 +274,8 @@ class Recorder:
             if is_enough:
                 self.state.cut_window()
 
-    def _explain(self, error: Exception, opened: OpenPass | None, call: tuple[Any, ...]) -> None:
-        opened = opened or self._open(*call, classify(str(error)))
+    def _explain(self, error: Exception, opened: OpenPass | None, call: _Backward) -> None:
+        opened = opened or self._open(call, classify(str(error)))
         if opened:
             with self.state.guard("the reading of a failed backward pass"):
                 self.passes.close_failed(opened, error)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 import torch
@@ -13,6 +13,9 @@ _SIGNATURES = {
     "backward": inspect.signature(torch.autograd.backward),
     "grad": inspect.signature(torch.autograd.grad),
 }
+
+
+Arguments = tuple[tuple[Any, ...], dict[str, Any]]
 
 
 class Request(NamedTuple):
@@ -47,15 +50,20 @@ def read(form: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Request | 
     )
 
 
-def settled(
-    args: tuple[Any, ...], kwargs: dict[str, Any]
-) -> tuple[tuple[Any, ...], dict[str, Any]]:
-    """The same arguments, with one-shot iterators such as `net.parameters()` read into tuples."""
+def duplicated(args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Arguments, Arguments]:
+    """The arguments for us to read and for torch to use, since a generator serves only once."""
+    contents = {id(a): tuple(a) for a in (*args, *kwargs.values()) if inspect.isgenerator(a)}
 
-    def settle(argument: Any) -> Any:
-        return tuple(argument) if inspect.isgenerator(argument) else argument
+    def ours(argument: Any) -> Any:
+        return contents.get(id(argument), argument)
 
-    return tuple(map(settle, args)), {key: settle(value) for key, value in kwargs.items()}
+    def torchs(argument: Any) -> Any:  # a generator again, since some versions refuse one
+        return (item for item in ours(argument)) if id(argument) in contents else argument
+
+    def mapped(change: Callable[[Any], Any]) -> Arguments:
+        return tuple(map(change, args)), {key: change(value) for key, value in kwargs.items()}
+
+    return mapped(ours), mapped(torchs)
 
 
 def _first(given: Mapping[str, Any], *names: str) -> Any:

@@ -116,3 +116,27 @@ def test_on_cuda_probes_stay_on_the_device_and_restore_its_random_state():
     assert len(outcome.report.gradients) == 4 or "another loss" in " ".join(
         outcome.report.unchecked
     )
+
+
+def test_a_generator_of_inputs_is_taken_or_refused_as_torch_decides():
+    run_both(NET + "net(x).sum().backward(inputs=net[0].parameters())")
+
+
+def test_a_step_under_a_dispatch_mode_makes_no_call_of_ours():
+    program = """
+        from torch.utils._python_dispatch import TorchDispatchMode
+        class Counting(TorchDispatchMode):
+            def __torch_dispatch__(self, func, types, args=(), kwargs=None):
+                calls.append(func)
+                return func(*args, **(kwargs or {}))
+        net, calls = nn.Linear(2, 1), []
+        optimizer = torch.optim.SGD(net.parameters(), lr=0.1)
+        for step in range(300):
+            loss = net(torch.ones(2)).sum()
+            with Counting() if step in (0, 200) else torch.enable_grad():
+                loss.backward()
+                optimizer.step()
+            optimizer.zero_grad()
+        count = torch.tensor(len(calls))
+    """
+    assert run_both(program).names["count"] > 0

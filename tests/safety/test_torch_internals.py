@@ -19,10 +19,19 @@ def test_nothing_is_missing():
     assert internals.MISSING == []
 
 
-def test_a_missing_name_turns_off_one_check_aloud():
-    code = """
-import torch
-del torch._C._autograd._get_sequence_nr
+@pytest.mark.parametrize(
+    "name",
+    [
+        "torch._C._autograd._get_sequence_nr",
+        "torch._C._dynamo.eval_frame.get_eval_frame_callback",
+        "torch.jit._builtins._get_builtin_table",
+        "torch.fx.traceback.format_stack",
+    ],
+)
+def test_a_missing_name_turns_off_one_check_aloud(name):
+    code = f"""
+import torch.fx.traceback
+del {name}
 import autograd_widgets
 with autograd_widgets.watch() as run:
     (torch.ones(2, requires_grad=True) * 2).sum().backward()
@@ -30,9 +39,8 @@ print(run.report)
 """
     printed = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout
     assert printed.startswith("no problems")
-    assert (
-        "no `torch._C._autograd._get_sequence_nr`, so the graph's nodes have no source" in printed
-    )
+    assert f"no `{name}`, so " in printed
+    assert "A fault" not in printed
 
 
 def test_nodes_are_numbered_as_they_are_made():

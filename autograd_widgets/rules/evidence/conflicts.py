@@ -13,10 +13,11 @@ from autograd_widgets.model.trace import Trace
 
 ABOUT_DTYPES = re.compile(
     r"dtype|scalar[ _]?type|\b(Double|Float|Long|Half|Int|Byte|Bool)\b|type \("
-    r"|must be long|int64|as indices"
+    r"|must be long|int64|as indices|LongTensor|must have the type"
 )
 _ABOUT_SHAPES = re.compile(
-    r"shape|size|dim|channel|elements|out of (range|bounds)|\dD\b|broadcast|multi-target",
+    r"shape|size|dim|channel|elements|out of (range|bounds)|\dD\b|broadcast"
+    r"|multi-target|be a matrix",
     re.IGNORECASE,
 )
 

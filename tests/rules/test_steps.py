@@ -1,0 +1,36 @@
+"""Optimizers' steps that do not run from one hook straight to the other."""
+
+from programs import run_both
+
+
+def test_a_step_that_calls_its_parents_counts_once():
+    outcome = run_both("""
+        net = nn.Linear(2, 1)
+        torch.optim.SGD(net.parameters(), lr=0.1)  # torch now has hooks around both classes' steps
+        class Mine(torch.optim.SGD):
+            def step(self, closure=None):
+                return super().step(closure)
+        optimizer = Mine(net.parameters(), lr=0.1)
+        for step in range(5):
+            optimizer.zero_grad()
+            net(torch.ones(2)).sum().backward()
+            optimizer.step()
+    """)
+    assert outcome.text.startswith("no problems in 5 steps")
+
+
+def test_the_recorder_comes_back_after_a_step_that_raised():
+    outcome = run_both("""
+        table, net = nn.Embedding(3, 2, sparse=True), nn.Linear(2, 1)
+        def train():
+            table(torch.tensor([0])).sum().backward()
+            try:
+                torch.optim.Adam(table.parameters()).step()
+            except RuntimeError:
+                pass
+            for step in range(2):
+                (net(torch.rand(4, 2)) - torch.rand(4)).square().mean().backward()
+        train()
+    """)
+    assert [finding.kind for finding in outcome.alarms] == ["silent-broadcast"]
+    assert "step raised" in " ".join(outcome.report.unchecked)
