@@ -118,7 +118,11 @@ class Session:
             if fresh:
                 self._announced.add((finding.kind, str(finding.place)))
                 sys.stdout.flush()
-                print(f"gradcheck: {line}", file=sys.stderr, flush=True)
+                print(
+                    f"gradcheck: {line}. The report follows at the end.",
+                    file=sys.stderr,
+                    flush=True,
+                )
         if self.options.stop:
             raise BackwardStopped(f"stopped with `.grad` untouched, since {line}")
 

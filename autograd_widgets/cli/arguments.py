@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+from importlib import metadata
 from pathlib import Path
 from typing import NoReturn
 
@@ -50,6 +51,7 @@ def _check_parser() -> _Parser:
     add("--ignore", metavar="KIND", action="append", default=[], help="skip a kind; repeatable")
     add("--format", choices=("text", "json", "html"), help="by default text, or as PATH ends")
     add("--output", metavar="PATH", type=Path, help="write the report there")
+    add("--version", action="version", version=f"{PROGRAM} {metadata.version(PROGRAM)}")
     return parser
 
 

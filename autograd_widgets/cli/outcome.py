@@ -31,7 +31,8 @@ class Outcome(NamedTuple):
             return Status.INTERRUPTED
         if self.missed_expectation or self.results.problems:
             return Status.PROBLEMS
-        return Status.CLEAN if self.error is None else Status.COULD_NOT_RUN
+        is_unanswered = any(gap.startswith("`--compare ") for gap in self.results.unchecked)
+        return Status.CLEAN if self.error is None and not is_unanswered else Status.COULD_NOT_RUN
 
 
 def failure(error: BaseException | None) -> BaseException | None:

@@ -35,7 +35,8 @@ def run(script: Script, options: Options) -> Outcome:
     if error is not None:
         _show(error)
     results = session.results(error)
-    if error is not None and not isinstance(error, Exception):  # the verdict names the others
+    is_named = isinstance(error, (Exception, KeyboardInterrupt))  # by the verdict
+    if error is not None and not is_named:
         results = replace(results, verdict=f"stopped by {error!r}; before that, {results.verdict}")
     return Outcome(results, error)
 

@@ -121,12 +121,12 @@ def _finding(trace: Trace, cause: Cause, drawn: set[str]) -> Finding:
         marks=diagnosis.marks,
         notes=tuple(filter(None, diagnosis.notes)),
         related=tuple(story),
-        fix=_fix(diagnosis.edits),
+        fix=_fix(diagnosis.edits, cause.kind),
         nodes=tuple(node for node in ids if node in drawn),
     )
 
 
-def _fix(proposed: Sequence[Edit | None]) -> Fix | None:
+def _fix(proposed: Sequence[Edit | None], kind: str) -> Fix | None:
     edits = [edit for edit in proposed if edit]
     if not edits or len(edits) < len(proposed) or len({edit.source.label for edit in edits}) > 1:
         return None
@@ -138,6 +138,8 @@ def _fix(proposed: Sequence[Edit | None]) -> Fix | None:
     for edit in sorted(set(edits), key=lambda edit: edit.start, reverse=True):
         start, end = (starts[line - 1] + column for line, column in (edit.start, edit.end))
         text = text[:start] + edit.text + text[end:]
+    # The corrected cell would fail if it still expected the mistake.
+    text = re.sub(rf"\A(\s*%%.*?) +--expect[ =]+{kind}(?![\w-])", r"\1", text)
     # A line that is only added or moved needs its neighbours, to show where it goes.
     context = int(any(edit.start == edit.end for edit in edits))
     changes = list(difflib.unified_diff(source.lines, text.split("\n"), n=context, lineterm=""))[2:]

@@ -115,6 +115,7 @@ class Names:
         self.tensors: dict[int, str] = {}
         self.owners: dict[int, int] = {}
         self._log = log
+        self.live_optimizers: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
         self._provisional: set[int] = set()  # modules that go by their type until a name is seen
         self._waiting: dict[tuple[Any, ...], tuple[str, int | None]] = {}
 
@@ -127,6 +128,7 @@ class Names:
                     self._name(value.tensor, name, parent)
             elif _is_a(item, Optimizer):
                 self.optimizers.setdefault(self.serials.of(item), name)
+                self.live_optimizers[self.serials.of(item)] = item
             elif _is_a(item, nn.Module):
                 serial = self.serials.of(item)
                 if serial not in self.modules or serial in self._provisional:
@@ -135,9 +137,9 @@ class Names:
 
     def meet_tensor(self, tensor: torch.Tensor, serial: int) -> None:
         """Name a tensor that was found before the log knew it."""
-        if serial not in self.tensors and (
-            waiting := self._waiting.get((id(tensor), addresses(tensor)))
-        ):
+        if serial in self.tensors:
+            return
+        if waiting := self._waiting.get((id(tensor), addresses(tensor))):
             self._name(serial, *waiting)
 
     def meet_module(self, module: nn.Module) -> int:

@@ -146,6 +146,12 @@ class Optimizers:
             state.schedule.count_update()
             heap.give_back(sum(value.size for value, _ in before.readings))
 
+    def describe_idle(self) -> None:
+        """One that never steps, and is local to a function, is gone by the end of the run."""
+        for serial, optimizer in list(self._state.names.live_optimizers.items()):
+            if not self.counts.get(serial):
+                self.describe(optimizer)
+
     def describe(self, optimizer: torch.optim.Optimizer) -> None:
         state, tensors = self._state, tensors_of(optimizer)
         serial = state.names.serials.of(optimizer)

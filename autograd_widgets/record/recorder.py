@@ -270,6 +270,7 @@ class Recorder:
             numbers = sum(value.size for _, value, _ in opened.leaves)
             is_enough = self.state.schedule.has_seen_enough(site, nodes, numbers)
             self.passes.close(opened, result)
+            self.optimizers.describe_idle()
             heap.give_back(numbers)
             if is_enough:
                 self.state.cut_window()

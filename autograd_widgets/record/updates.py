@@ -38,6 +38,7 @@ class Updates:
         self.starts: dict[int, object] = {}  # a parameter's checksum when training met it
         self._log = log
         self._trained: set[int] = set()
+        self._newborn: set[int] = set()  # parameters that were made since the last gradient
         self._by_storage: dict[int, Value] = {}
         self._gradient_samples: dict[int, torch.Tensor | None] = {}
         self._from_gradient: set[int] = set()  # values
@@ -62,6 +63,8 @@ class Updates:
     def meet(self, value: Value, tensor: torch.Tensor) -> None:
         if value.is_parameter and value.tensor not in self.starts:
             self.sight(value, tensor)
+            if value.op is not None:
+                self._newborn.add(value.tensor)
 
     def note_gradient(
         self, of: Value, gradient: Value, tensor: torch.Tensor, pass_index: int | None
@@ -69,6 +72,7 @@ class Updates:
         if gradient.op is None and gradient.id not in self.gradients:
             self.gradients[gradient.id] = Gradient(of.id, pass_index)
             self._gradient_samples[of.tensor] = sample_of(tensor)
+            self._newborn.clear()
         self._from_gradient.add(gradient.id)
 
     def adopt_storage(self, parameter: Value) -> None:
@@ -88,7 +92,7 @@ class Updates:
         if op.name in families.SUMS and parameter.size > 1:  # a step by a gradient from a formula
             from_gradient |= abs(self._alignment(parameter, before, after) or 0) > 0.99999
         changed = before.checksum != after.checksum
-        if not from_gradient and not op.is_direct and parameter.tensor not in self._trained:
+        if not from_gradient and not op.is_direct and parameter.tensor in self._newborn:
             self.starts[parameter.tensor] = after.checksum  # a layer sets its first weights
             return
         if changed:
@@ -151,13 +155,10 @@ class Updates:
         return self._by_storage.get(value.storage) if is_view else None
 
     def _alignment(self, parameter: Value, before: Reading, after: Reading) -> float | None:
-        if (
-            before.sample is None
-            or after.sample is None
-            or before.sample.shape != after.sample.shape
-        ):
+        old, new = before.sample, after.sample
+        if old is None or new is None or old.shape != new.shape:
             return None
-        return cosine(after.sample - before.sample, self._gradient_samples.get(parameter.tensor))
+        return cosine(new - old, self._gradient_samples.get(parameter.tensor))
 
     def _add(
         self,
@@ -170,21 +171,13 @@ class Updates:
     ) -> None:
         if after.sample is not None and after.numbers and after.numbers.shape == parameter.shape:
             self._log.tape.samples[len(self.moves)] = after.sample
-        changed, alignment = (
-            before.checksum != after.checksum,
+        changed = before.checksum != after.checksum
+        alignment, numbers = (
             self._alignment(parameter, before, after),
+            (before.numbers, after.numbers),
         )
         self.moves.append(
-            Move(
-                op.id,
-                parameter.id,
-                result,
-                changed,
-                from_gradient,
-                alignment,
-                before.numbers,
-                after.numbers,
-            )
+            Move(op.id, parameter.id, result, changed, from_gradient, alignment, *numbers)
         )
 
 

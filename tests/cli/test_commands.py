@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from importlib import metadata
 from pathlib import Path
 
 import pytest
@@ -67,3 +68,7 @@ def test_explain_gives_a_kinds_manual(capsys):
 def test_explain_alone_lists_the_kinds(capsys):
     assert main(["explain"]) == 0
     assert [line.split()[0] for line in capsys.readouterr().out.splitlines()] == list(all_rules())
+
+
+def test_version():
+    assert command("--version").out == f"autograd-widgets {metadata.version('autograd-widgets')}\n"

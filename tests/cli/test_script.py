@@ -165,3 +165,15 @@ def test_stop_keeps_a_doomed_backward_from_starting():
     done = command(write("train.py", SETUP + text), "--stop")
     assert (done.status, done.out.split()[0]) == (1, "None")
     assert "BackwardStopped" in done.err
+
+
+def test_a_comparison_that_cannot_be_made_is_no_clean_run():
+    done = command(write("train.py", SETUP + CLEAN), "--compare", "w=typo")
+    assert done.status == 2
+    assert "NameError" in done.out
+
+
+def test_an_interrupt_is_named_once():
+    done = command(write("train.py", SETUP + CLEAN + "raise KeyboardInterrupt"))
+    assert done.status == 130
+    assert "train.py: interrupted; before that, no problems in 3 steps" in done.out

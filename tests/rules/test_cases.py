@@ -2,6 +2,7 @@
 
 import ast
 import re
+import textwrap
 from pathlib import Path
 
 import pytest
@@ -58,3 +59,24 @@ def test_correct_program_gets_no_warning(path):
     outcome = run(path.read_text(encoding="utf-8"))
     assert outcome.error is None
     assert not outcome.alarms, outcome.text
+
+
+def inside_a_function(path):
+    """As in a script: no variable is left at the end, and no new statement recalls the recorder."""
+    body = textwrap.indent("".join(cells_of(path.read_text(encoding="utf-8"))), "    ")
+    return f"def main():\n{body}\nmain()"
+
+
+@pytest.mark.parametrize("name", ["critic-gradient-penalty", "pinn-inverse"])
+def test_correct_program_inside_a_function_gets_no_warning(name):
+    outcome = run(inside_a_function(CASES / "correct" / f"{name}.py"))
+    assert not outcome.alarms, outcome.text
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["best-epoch-weights", "early-stopper", "scheduler-or-optimizer", "signal-gap-filling-gan"],
+)
+def test_bug_inside_a_function_is_named(name):
+    (case,) = (case for case in BUGS if case.name == name)
+    assert run(inside_a_function(case / "broken.py")).alarms[0].kind == label_of(case)["kind"]

@@ -92,3 +92,24 @@ def test_shapes_of_each_line():
         (3, [[4, 3], [3, 2]], [[4, 2]]),
         (4, [[4, 2]], [[2]]),
     ]
+
+
+@pytest.mark.parametrize("cut", ["", "# %%"], ids=["made in the cell", "made before"])
+def test_a_target_network_that_is_loaded_has_changed(cut):
+    outcome = run_both(f"""
+        online, target = nn.Linear(2, 1, bias=False), nn.Linear(2, 1, bias=False)
+        {cut}
+        optimizer = torch.optim.SGD(online.parameters(), lr=0.1)
+        for step in range(3):
+            with torch.no_grad():
+                goal = 1 + target(torch.ones(2))
+            optimizer.zero_grad()
+            F.mse_loss(online(torch.ones(2)), goal).backward()
+            optimizer.step()
+            target.load_state_dict(online.state_dict())
+    """)
+    (row,) = (update for update in outcome.report.updates if update.name == "target.weight")
+    assert (row.how, row.source.strip()) == (
+        "in-place",
+        "target.load_state_dict(online.state_dict())",
+    )

@@ -41,7 +41,8 @@ def reason(trace: Trace, row: Comparison) -> str:
 def size_of_gap(found: Agreement) -> str:
     if found.gap is None:
         return f"its shape is {found.shapes[0]}, and the gradient's is {found.shapes[1]}"
-    return f"the largest difference is {found.gap:.3g}, among numbers up to {found.scale:.3g}"
+    largest = f"the gradient's largest number is {found.scale:.3g}"
+    return f"the largest difference is {found.gap:.3g}, and {largest}"
 
 
 def explanation(trace: Trace, row: Comparison) -> str:
@@ -51,7 +52,7 @@ def explanation(trace: Trace, row: Comparison) -> str:
     text = "equal in every bit"
     if found.verdict == "close":
         text = (
-            f"rounding alone: {size_of_gap(found)}, and {found.dtype} keeps numbers to a relative "
+            f"rounding alone: {size_of_gap(found)}; {found.dtype} keeps numbers to a relative "
             f"{found.precision:.1e}"
         )
     if found.shapes[0] != found.shapes[1]:

@@ -33,6 +33,8 @@ def behind(trace: Trace, value: int) -> Iterator[Cut]:
         op, found = trace.maker(current), trace.values[current]
         if op and (families.takes_only_the_shape(op) or (found.is_parameter and op.written)):
             continue
+        if op and "requires_grad" in op.name and trace.values[op.inputs[0]].is_parameter:
+            continue  # frozen: it is the same tensor, and no longer meant to learn
         ways = [(op, parent) for parent in op.inputs] if op else []
         if op and op.id in trace.functions and not found.requires_grad:
             inner = (trace.ops[number] for number in trace.functions[op.id].inner)

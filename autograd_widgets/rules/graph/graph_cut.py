@@ -21,6 +21,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Iterator
+from dataclasses import replace
 
 from autograd_widgets.model import families, naming, syntax
 from autograd_widgets.model.findings import Severity
@@ -33,6 +34,7 @@ from autograd_widgets.rules.evidence import (
     cut_words,
     cuts,
     dead_terms,
+    draws,
     none_grads,
     origins,
     timeline,
@@ -72,6 +74,12 @@ def _of_pass(trace: Trace, backward: Op, call: Pass) -> Iterator[Diagnosis]:
         if term := dead_terms.find(trace, call):
             tensors = cuts.parameters_behind(trace, term.cut)
             yield _diagnosis(trace, term.cut, backward, tensors, "warning", term)
+        for cut in draws.unreparameterised(trace, call, found):
+            tensors = cuts.parameters_behind(trace, cut)
+            told = _diagnosis(trace, cut, backward, tensors, "warning")
+            yield replace(
+                told, message=f"{told.message} from what is computed with them", lost=frozenset()
+            )
 
 
 def _starved(trace: Trace, backward: Op, call: Pass, found: list[Cut]) -> Iterator[Diagnosis]:

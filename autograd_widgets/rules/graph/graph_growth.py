@@ -74,7 +74,10 @@ def _is_pile(trace: Trace, values: Sequence[int]) -> bool:
             return False
         visited = {node.op for call in trace.passes if call.finished for node in call.nodes}
         return not ends_unseen or any(op.id in visited for op in behind)
-    if not trace.behind_losses.isdisjoint(values) or (ends_unseen and not trace.backward_calls):
+    is_wanted = trace.behind_losses & set(values) or any(
+        map(trace.feeds_a_loss, trace.users_of(values))
+    )
+    if is_wanted or (ends_unseen and not trace.backward_calls):
         return False
     if _within_one_call(makers[0]) or not any(op.modules for op in behind):
         return False

@@ -2,7 +2,8 @@
 
 A softmax over the batch dimension, a `view` where a transpose was needed, or a recurrent or
 attention layer that takes the batch for the sequence, makes each sample's result depend on the
-others. Batch norm and contrastive losses mix samples on purpose.
+others. Batch norm and contrastive losses mix samples on purpose. Other ways to mix them are found
+only with `--batch`, which changes one sample and watches the rest.
 
 Wrong:
 
@@ -103,6 +104,8 @@ def _softmax(trace: Trace, op: Op, dimension: int, loss: Op) -> Diagnosis | None
         return None
     others = [d for d, size in enumerate(shape) if d != dimension and size > 1]
     features = [d for d in others if trace.values[axes.origin(trace, (value, d))[0]].is_parameter]
+    if not features and len(shape) > 2 and len(shape) - 1 in others and _weighs_values(trace, op):
+        features = [len(shape) - 1]
     is_normalised_twice = any(
         o is not op and o.name in ("softmax", "log_softmax") for o in trace.users(op.inputs[0])
     )
@@ -121,6 +124,14 @@ def _softmax(trace: Trace, op: Op, dimension: int, loss: Op) -> Diagnosis | None
         story=_story(op, loss),
         edits=(diagnosis.replace(site, code) if code != site.text else None,),
         ops=(op.id,),
+    )
+
+
+def _weighs_values(trace: Trace, softmax: Op) -> bool:
+    """As attention does, in a product that sums over the last dimension."""
+    weights = trace.descendants(*softmax.outputs, through=lambda op: op.name == "dropout")
+    return any(
+        op.name in ("matmul", "bmm") and op.inputs[0] in weights for op in trace.users_of(weights)
     )
 
 

@@ -18,6 +18,7 @@ Right:
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 
@@ -50,7 +51,8 @@ def check(trace: Trace) -> Iterator[Diagnosis]:
     if failure and failure.from_torch and conflicts.ABOUT_DTYPES.search(failure.message):
         if op and op.is_backward:
             op = next((failing.op for failing in faults.failing(trace, "other", "shape")), None)
-        if odd := _odd_one(trace, op, op.inputs if op else failure.nearby):
+        values = op.inputs if op else failure.nearby
+        if odd := _odd_one(trace, op, values) or _refused(trace, values, failure.message):
             yield _diagnosis(trace, op, *odd)
     for write in trace.ops:
         if write.name in ("setitem", "copy") and len(write.inputs) > 1 and write.outputs:
@@ -74,6 +76,15 @@ def _odd_one(trace: Trace, op: Op | None, inputs: tuple[int, ...]) -> tuple[int,
     else:
         needed = _prevailing(trace, values)
     return next(((value.id, needed) for value in values if value.dtype != needed), None)
+
+
+def _refused(trace: Trace, values: tuple[int, ...], message: str) -> tuple[int, str] | None:
+    """For a layer that checks its input itself, and names both dtypes."""
+    named = set(re.findall(r"torch\.(b?float\d+|int\d+)", message))
+    for value in values if len(named) == 2 else ():
+        if trace.values[value].dtype in named:
+            return value, min(named - {trace.values[value].dtype})
+    return None
 
 
 def _odd_index_or_mask(op: Op, values: list[Value]) -> tuple[int, str] | None:

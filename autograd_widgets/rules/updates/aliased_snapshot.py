@@ -152,17 +152,24 @@ def _kept_as_the_best(trace: Trace, changes: Changes) -> Iterator[Diagnosis]:
     """`if better: best = net.state_dict()`, with nothing done to it before training goes on."""
     for op in trace.ops:
         site = op.site
-        if op.name not in ("detach", "data") or not site.bound_names or not op.outputs:
+        if op.name not in ("detach", "data") or not op.outputs or not _is_stored_as_it_is(site):
             continue
         storage = trace.values[op.outputs[0]].storage
         later = next((change for change in changes.get(storage, ()) if change.op.id > op.id), None)
         is_conditional = isinstance(syntax.parent(site.statement), ast.If)
         if not (later and is_conditional and any(syntax.in_loop(s.node) for s in op.stack)):
             continue
-        is_used = any(user.id < later.op.id for user in trace.users(op.outputs[0]))
+        uses = (user for user in trace.users(op.outputs[0]) if user.outputs != op.outputs)
         read = (syntax.names_read(statement) for statement in syntax.siblings(site.statement))
-        if not is_used and not any(site.bound_names[0] in names for names in read):
+        is_read = any(site.targets[0] in names for names in read)
+        if not is_read and not any(use.id < later.op.id for use in uses):
             yield _diagnosis(trace, site, later)
+
+
+def _is_stored_as_it_is(site: Site) -> bool:
+    """Perhaps within a dict or a list, but not by way of a call that may copy it unseen."""
+    calls = {syntax.called_name(outer) for outer in syntax.enclosing(site.node)}
+    return bool(site.node and site.targets) and calls <= {"", "copy", "items", "dict"}
 
 
 def _synchronised_by_alias(trace: Trace) -> Iterator[Diagnosis]:

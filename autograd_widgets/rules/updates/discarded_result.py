@@ -23,7 +23,9 @@ from __future__ import annotations
 
 import ast
 import re
+from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 
 from autograd_widgets.model import families, naming, syntax
 from autograd_widgets.model.ops import ALIAS, OVERWRITTEN, Op
@@ -66,12 +68,15 @@ _LONGEST_CHAIN = 12  # ops
 
 def check(trace: Trace) -> Iterator[Diagnosis]:
     yield from _writes_into_copies(trace)
-    seen: set[object] = set()
+    by_site: dict[object, list[Op]] = defaultdict(list)
     for op in trace.ops:
-        if op.site not in seen and _is_thrown_away(trace, op):
-            seen.add(op.site)
-            if not _is_on_purpose(op):
-                yield _diagnosis(trace, op)
+        if _is_thrown_away(trace, op):
+            by_site[op.site].append(op)
+    for first, *later in by_site.values():
+        if not _is_on_purpose(first):
+            found = _diagnosis(trace, first)
+            # The harm may come only in a later step, as with a state that was never detached.
+            yield replace(found, about=found.about | trace.tensors(op.inputs[0] for op in later))
 
 
 def _is_thrown_away(trace: Trace, op: Op) -> bool:
@@ -169,6 +174,7 @@ def _diagnosis(trace: Trace, op: Op) -> Diagnosis:
     else:
         matters = (is_missed or is_state) and op.name not in families.MATMULS
     help_, edit = _cure(trace, op, name, is_state, subject)
+    shown = (use.site for use in uses if use.name not in families.BOOKKEEPING)
     owner = [trace.gradients[subject].of] if subject in trace.gradients else []
     return Diagnosis(
         "warning" if matters else "note",
@@ -176,7 +182,7 @@ def _diagnosis(trace: Trace, op: Op) -> Diagnosis:
         f"`{words.op_name(op)}` returns a new tensor, which this line throws away: "
         f"{f'`{name}`' if name else 'its input'} stays as it was",
         help_,
-        story=((f"`{name}` is used here, unchanged", uses[0].site if uses and name else None),),
+        story=((f"`{name}` is used here, unchanged", next(shown, None) if name else None),),
         edits=(edit,),
         about=trace.tensors([*op.inputs, *owner, *(value.id for value in sharing)]),
     )

@@ -94,6 +94,8 @@ def _built_on_others(
     is_next = not any(backward.id < op.id < step.op for op, _ in trace.backward_calls)
     if not is_next and len(trace.optimizers) < 2:
         return
+    if not tensors & trace.names.keys():
+        return  # leaves made in passing, as by `torch.tensor(losses, requires_grad=True)`
     are_read = all(left_out.is_used(trace, tensor) for tensor in tensors)
     if are_read and not tensors <= trace.owners.keys():
         return

@@ -29,6 +29,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from autograd_widgets.model import syntax
+from autograd_widgets.model.passes import Pass
 from autograd_widgets.model.source import Site
 from autograd_widgets.model.trace import Trace
 from autograd_widgets.rules import diagnosis
@@ -123,17 +124,24 @@ def _in_place(trace: Trace, site: Site, rebinding: Rebinding) -> list[str]:
 def _replaced_behind_optimizer(trace: Trace) -> Iterator[Diagnosis]:
     """The optimizer steps a tensor that no pass uses, while its like is used and never stepped."""
     reached, looked_after = timeline.with_gradient(trace), trace.held | timeline.moved(trace)
-    leaves = (leaf for call in trace.passes if call.fills_grad for leaf in call.leaves)
-    filled = dict.fromkeys(trace.values[leaf.value] for leaf in leaves if leaf.gradient is not None)
-    strays = [value for value in filled if value.is_leaf and value.tensor not in looked_after]
     in_use = trace.alive & (reached | trace.owners.keys())
+    strays: dict[int, Pass] = {}  # with the first pass that reached each
+    for call in (call for call in trace.passes if call.fills_grad):
+        for value in (
+            trace.values[leaf.value] for leaf in call.leaves if leaf.gradient is not None
+        ):
+            if value.is_leaf and value.tensor not in looked_after:
+                strays.setdefault(value.id, call)
     for serial, optimizer in trace.optimizers.items():
-        idle = {shape for t, shape in zip(optimizer.tensors, optimizer.shapes) if t not in in_use}
+        idle = {
+            t: shape for t, shape in zip(optimizer.tensors, optimizer.shapes) if t not in in_use
+        }
         made = origins.optimizer_site(trace, serial) if optimizer.steps and idle else None
         by_site = defaultdict(set)
-        for value in strays if made else ():
-            if value.shape in idle and (site := origins.birth(trace, value.id)):
-                by_site[site].add(value.tensor)
+        for stray, call in strays.items() if made else ():
+            missed = {idle[tensor] for tensor in idle.keys() - trace.leaves_of(call)}
+            if trace.shape(stray) in missed and (site := origins.birth(trace, stray)):
+                by_site[site].add(trace.tensor(stray))
         for site, tensors in by_site.items():
             if not trace.held & reached and len(tensors) < len(strays):
                 continue  # a whole other model: that is `not-updated`

@@ -77,7 +77,8 @@ def _added_to(trace: Trace, tensors: frozenset[int], found: Reuse) -> Diagnosis:
         found.at.site,
         _OLD_GRADIENT[found.how],
     )
-    if bare := origins.named_but_not_called(trace, "zero_grad", site):
+    bares = (origins.named_but_not_called(trace, method, site) for method in ("zero_grad", "zero_"))
+    if bare := next(filter(None, bares), None):
         site, (help_, edit) = bare, diagnosis.add_brackets(bare)
     else:
         help_, edit = _clearing(trace, tensors, found)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 
+from autograd_widgets.model.findings import Finding
 from autograd_widgets.model.graph import BackwardStep, Node, Numbers
 from autograd_widgets.views import words
 from autograd_widgets.views.graph import labels
@@ -26,10 +27,7 @@ def details(box: Box, folding: Folding) -> str:
     tone, mark = labels.trouble(box, folding)
     if tone in ("error", "warning") and node.id not in folding.findings:
         parts.append(paragraph(badge(mark, tone)))
-    parts += [
-        paragraph(badge(finding.severity, finding.severity), " ", prose(finding.message))
-        for finding in folding.findings.get(node.id, ())[:3]
-    ]
+    parts += [_finding(finding, node) for finding in folding.findings.get(node.id, ())[:3]]
     parts.append(_line(node))
     if node.role in _ROLES:
         parts.append(paragraph(prose(_ROLES[node.role])))
@@ -53,6 +51,13 @@ def details(box: Box, folding: Folding) -> str:
         group = box.around[-1]
         parts.append(_button(f"Fold {words.clip_name(group.title, 30)}", data_fold=group.key))
     return "".join(parts)
+
+
+def _finding(finding: Finding, node: Node) -> str:
+    """Its "this line" may be another than the node's, which stands right below."""
+    is_here = node.place is not None and str(node.place) == str(finding.place)
+    where = "" if is_here else text(f"{finding.place}: ")
+    return paragraph(badge(finding.severity, finding.severity), " ", where, prose(finding.message))
 
 
 def step(

@@ -1,0 +1,24 @@
+"""A slip gets one finding, and its corrected cell runs clean."""
+
+from pathlib import Path
+
+import pytest
+from programs import run, shell
+
+CASES = Path(__file__).parents[1] / "cases" / "planted"
+
+
+@pytest.mark.parametrize("name", ["detach-result-dropped-in-loop", "losses-rebuilt-as-a-leaf"])
+def test_consequences_are_no_findings_of_their_own(name):
+    outcome = run((CASES / name / "broken.py").read_text(encoding="utf-8"))
+    assert len(outcome.report.findings) == 1, outcome.text
+    assert "other tensors" not in outcome.text
+
+
+@pytest.mark.parametrize("option", ["--expect leaf-modified", "--expect=leaf-modified --static"])
+def test_the_corrected_cell_no_longer_expects_the_mistake(option):
+    program = "w = torch.ones(3, requires_grad=True)\nw.sum().backward()\nw -= w.grad"
+    (finding,) = run(program, option).report.findings
+    with shell() as ipython:
+        assert ipython.run_cell(finding.fix.corrected, store_history=True).success
+        assert not ipython.user_ns["report"].findings
