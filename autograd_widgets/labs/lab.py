@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import threading
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -68,6 +69,12 @@ class Lab(ipywidgets.VBox):
 
     def _refresh(self, change: object = None) -> None:
         if self._is_held:
+            return
+        shell = live.kernel_shell()
+        if shell and threading.current_thread() is not threading.main_thread():
+            # A front end may send events to a subshell. Run beside a cell, a lab would take that
+            # cell's random numbers, so it waits its turn.
+            shell.kernel.io_loop.add_callback(self._refresh)
             return
         for message in (*self._messages.values(), self._trouble):
             message.value = ""

@@ -83,6 +83,8 @@ class UpdateLab(Lab):
         rule, no_grad, clear, lr, step = (control.value for control in self.controls.values())
         start, body = self._program(rule, no_grad, clear, lr)
         self.code = f"{start}\nfor step in range({STEPS}):\n{textwrap.indent(body, '    ')}"
+        if rule == "optimizer":  # the first one loads the compiler, which needs modes on torch 2.6
+            torch.optim.SGD([torch.zeros(1)])
         with torch_internals.unobserved():  # a watched cell is not to blame for these mistakes
             mine = self._train(start, body)
             plain = self._train(*self._program("subtract", True, True, lr))

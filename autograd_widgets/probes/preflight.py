@@ -26,7 +26,7 @@ LARGE = 100_000
 # Their gradients' shapes follow from a forward that worked, and calling them costs the most.
 _SOUND = re.compile(r"Addmm|Mm|Bmm|Convolution|Embedding|(Log)?Softmax|Native\w+Norm|NllLoss")
 # These write into a workspace that the real pass needs, or draw random numbers.
-_NEVER_CALLED = re.compile(r"Rnn|Lstm|Attention|::(?!NotImplemented)")
+_NEVER_CALLED = re.compile(r"Rnn|Lstm|Attention|::(?!.*NotImplemented)")
 _ABOUT_SHAPES = re.compile(r"shape|size|dimension|index", re.IGNORECASE)
 _TORCH_SAYS: dict[Cause, str] = {
     "freed": "backward through the graph a second time",

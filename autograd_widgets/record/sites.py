@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-import ast
 import enum
-import itertools
 import linecache
 import os
 import site
 import sys
 import sysconfig
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from types import CodeType, FrameType, TracebackType
 from typing import Any
 
@@ -20,6 +18,7 @@ import torch
 from autograd_widgets import torch_internals as internals
 from autograd_widgets.model.quiet import no_warnings
 from autograd_widgets.model.source import Site, Source
+from autograd_widgets.record import instructions
 
 TRAMPOLINE = "<call>"
 OUR_FOLDER = os.path.dirname(os.path.dirname(__file__)) + os.sep
@@ -122,7 +121,7 @@ class Locator:
                 found = executing.Source.executing(where)
             source = self._source(frame.f_code.co_filename, found.source)
             line, statements = line or frame.f_lineno, found.statements or ()
-            node = found.node or _node_by_position(frame.f_code, position, statements)
+            node = found.node or instructions.node_at(frame.f_code, position, statements)
             statement = max(statements, key=lambda s: (s.lineno, s.col_offset), default=None)
             new = source.site(node) if node else Site(source, line, None, statement)
             self._by_position[key] = self._by_node.setdefault(node or (source, line), new)
@@ -141,19 +140,3 @@ class Locator:
             return None
         with no_warnings():
             return self._source(code.co_filename, executing.Source.for_filename(code.co_filename))
-
-
-def _node_by_position(code: Any, offset: int, statements: Iterable[ast.AST]) -> ast.AST | None:
-    """For what `executing` gives up on in a cell, such as two statements on a line."""
-    if not hasattr(code, "co_positions"):  # before Python 3.11
-        return None
-    wanted = next(itertools.islice(code.co_positions(), offset // 2, None), None)
-    for node in (node for statement in statements for node in ast.walk(statement)):
-        if isinstance(node, (ast.expr, ast.AugAssign)) and wanted == (
-            node.lineno,
-            node.end_lineno,
-            node.col_offset,
-            node.end_col_offset,
-        ):
-            return node
-    return None

@@ -126,7 +126,12 @@ def _lines(title: str, series: Sequence[Series]) -> Figure:
     axes.set_xlabel("step")
     if handles:
         above: dict[str, Any] = {"loc": "lower left", "bbox_to_anchor": (0, 1), "borderaxespad": 0}
-        axes.legend(handles, names, frameon=False, fontsize=_FONT, labelspacing=0.3, **above)
+        blanks = ["-"] * len(names)  # older matplotlib drops a label that starts with `_`
+        legend = axes.legend(
+            handles, blanks, frameon=False, fontsize=_FONT, labelspacing=0.3, **above
+        )
+        for label, name in zip(legend.get_texts(), names):
+            label.set_text(name)
     return _finish(figure)
 
 

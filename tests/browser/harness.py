@@ -24,6 +24,7 @@ _SETTINGS = {
 # Notebook 7 reports these as it starts, before any cell has run.
 _NOTEBOOK_7_ERRORS = (
     "Failed to restore the file browser",
+    "Command 'filebrowser:open-path' not registered",
     "Cannot read properties of undefined (reading 'schema')",
 )
 _KERNEL = "window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel"

@@ -204,7 +204,11 @@ def test_a_busy_kernel_leaves_the_static_report_at_hand(fresh, notebook):
     notebook.execute(wait, wait=False)
     try:
         panel = tab(output, "Shapes")
-        press(output, "Show the static report")
+        offer = output.get_by_role("button", name="Show the static report")
+        expect(offer.or_(panel.get_by_text("error @ v")).first).to_be_visible()
+        if not offer.is_visible():
+            pytest.skip("this JupyterLab has a subshell answer widgets while a cell runs")
+        offer.click()
         expect(output.locator("[class^=aw-static]")).to_be_visible()
     finally:
         flag.touch()

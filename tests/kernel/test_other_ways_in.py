@@ -43,3 +43,18 @@ def test_the_magic_is_never_dropped(cell, silent):
 def test_a_terminal_waits_for_the_rest_of_the_cell():
     with shell() as ipython:
         assert ipython.check_complete("%%gradcheck\nx = 1")[0] == "incomplete"
+
+
+def test_a_lab_moved_from_another_thread_waits_for_the_cell(kernel):
+    kernel.run("""
+        import threading
+        from autograd_widgets import ShapeLab
+        lab = ShapeLab()
+        before = lab.code
+        control = next(c for c in lab.controls.values() if c.description == "Shape of b")
+        mover = threading.Thread(target=setattr, args=(control, "value", "7"))
+        mover.start()
+        mover.join()
+        waited = lab.code == before
+    """)
+    assert kernel.read("[waited, lab.code != before]") == [True, True]

@@ -96,7 +96,7 @@ def _is_conditional(trace: Trace, clear: Op) -> bool:
     """A step that is skipped on purpose for some data; a counter with `%` is accumulation."""
     block = syntax.siblings(clear.site.statement) if clear.site.statement else []
     steps = {trace.ops[move.op].site for move in trace.moves if move.from_gradient}
-    tests = (test for site in steps for test in syntax.tests_around(site.node))
+    tests = (test for site in steps for test in syntax.tests_around(site.statement))
     is_by_data = any(re.search(r"loss|finite|isnan|isinf|\.item\(", test) for test in tests)
     return is_by_data or any(isinstance(statement, ast.Continue) for statement in block)
 
