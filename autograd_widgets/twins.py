@@ -70,8 +70,8 @@ def compare_optimizers(
     for name, given in (("custom", custom), ("stock", stock), ("loss", loss)):
         if not callable(given):
             raise TypeError(
-                f"{name} must be a function, not a {type(given).__name__}: see"
-                " help(compare_optimizers)"
+                f"{name} must be a function, not a {type(given).__name__}: see "
+                "help(compare_optimizers)"
             )
     if type(steps) is not int or steps < 1:
         raise ValueError(f"steps must be a whole number, 1 or more, not {steps!r}")
@@ -96,8 +96,8 @@ def compare_optimizers(
         if parted := [name for name, gap in gaps.items() if not gap <= limit]:
             name = max(parted, key=gaps.__getitem__)
             words = (
-                f"The two are different from step {step}, in `{name}`, by {gaps[name]:.2g} even in"
-                " float64."
+                f"The two are different from step {step}, in `{name}`, by {gaps[name]:.2g} even in "
+                "float64."
             )
             return OptimizerComparison("different", words, tuple(series), step, name)
     words = (

@@ -63,8 +63,8 @@ def _of_functions(trace: Trace) -> Iterator[GradientRow]:
 
 def _numeric(trace: Trace, check: NumericCheck) -> GradientRow:
     text = (
-        f"along one direction autograd gives a slope of {check.autograd:.6g}, and finite"
-        f" differences {check.numeric:.6g}"
+        f"along one direction autograd gives a slope of {check.autograd:.6g}, and finite "
+        f"differences {check.numeric:.6g}"
     )
     if check.verdict == "differs":
         text += "; a custom backward or a hook changes this gradient"
@@ -104,8 +104,8 @@ def batch(trace: Trace, causes: Sequence[Cause]) -> Batch | None:
     moves = [trace.ops[move.op] for move in trace.moves if move.from_gradient and move.changed]
     if moves and found.size == 1 and len(trace.backward_calls) > 1:
         reasons.append(
-            f"the weights move between the samples ({moves[0].site.place}), so each sees other"
-            " weights"
+            f"the weights move between the samples ({moves[0].site.place}), so each sees other "
+            "weights"
         )
     if reasons:
         text += f" One batch is not the same as one sample at a time: {'; '.join(reasons)}."

@@ -165,8 +165,8 @@ def _explain(combined: torch.Tensor, batch: torch.Tensor, reduction: str, moved:
     why = (
         "The weights moved in between, so later samples met another model."
         if moved
-        else "Look for batch norm, dropout, a state kept between calls, a target that broadcasts,"
-        " or a loss that already takes a mean."
+        else "Look for batch norm, dropout, a state kept between calls, a target that broadcasts, "
+        "or a loss that already takes a mean."
     )
     differs = f"One sample at a time is {words.number(gap)} away from the batch."
     return verdict("differs", "warning", differs) + paragraph(prose(why))

@@ -92,8 +92,8 @@ class Comparer:
         if candidate is None or truth is None:
             if pair.evidence == "compared":
                 self._skip(
-                    f"The gradient of `{draft.name}` by hand was too large to copy; name it with"
-                    " `--compare`."
+                    f"The gradient of `{draft.name}` by hand was too large to copy; name it with "
+                    "`--compare`."
                 )
             return None
         if not truth.is_floating_point() or as_numbers(candidate) is None or not candidate.any():

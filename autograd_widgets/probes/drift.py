@@ -76,8 +76,8 @@ def _compare(
     if parted:
         step, name, gap = parted
         words = (
-            f"{both} and are different from step {step}, by {gap:.2g} in `{name}`: more than"
-            " rounding."
+            f"{both} and are different from step {step}, by {gap:.2g} in `{name}`: more than "
+            "rounding."
         )
         return Drift("different", words, series, step, name)
     if not any(gaps):
@@ -88,9 +88,9 @@ def _compare(
         )
     first = next(gap for gap in gaps if gap)
     words = (
-        f"{both} and are apart by rounding alone: {first:.2g} at first and {gaps[-1]:.2g} after"
-        f" step {steps[-1]}. {dtype} keeps numbers to a relative {precision:.1e}, and the same"
-        " update in another order of operations rounds differently."
-        " `autograd_widgets.compare_optimizers` puts that to the test in float64."
+        f"{both} and are apart by rounding alone: {first:.2g} at first and {gaps[-1]:.2g} after "
+        f"step {steps[-1]}. {dtype} keeps numbers to a relative {precision:.1e}, and the same "
+        "update in another order of operations rounds differently. "
+        "`autograd_widgets.compare_optimizers` puts that to the test in float64."
     )
     return Drift("rounding", words, series)

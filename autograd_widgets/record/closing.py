@@ -161,6 +161,7 @@ def _gaps(recorder: Recorder, trace: Trace) -> Iterator[str]:
     whole = sum(call.op is not None and call.forward_recorded for call in recorder.passes.passes)
     if whole < total:
         yield (
-            f"{whole:,} of {total:,} backward passes were recorded in full. The others were watched"
-            " only for exceptions and for a loss that is not finite; `--steps N` records more."
+            f"{whole:,} of {total:,} backward passes were recorded in full. "
+            "The others were watched only for exceptions and for a loss that is not finite; "
+            "`--steps N` records more."
         )

@@ -127,10 +127,8 @@ def _lines(title: str, series: Sequence[Series]) -> Figure:
     if handles:
         above: dict[str, Any] = {"loc": "lower left", "bbox_to_anchor": (0, 1), "borderaxespad": 0}
         blanks = ["-"] * len(names)  # older matplotlib drops a label that starts with `_`
-        legend = axes.legend(
-            handles, blanks, frameon=False, fontsize=_FONT, labelspacing=0.3, **above
-        )
-        for label, name in zip(legend.get_texts(), names):
+        key = axes.legend(handles, blanks, frameon=False, fontsize=_FONT, labelspacing=0.3, **above)
+        for label, name in zip(key.get_texts(), names):
             label.set_text(name)
     return _finish(figure)
 

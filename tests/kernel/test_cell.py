@@ -69,8 +69,8 @@ def test_debug_opens_in_the_users_frame(kernel):
 
 def test_an_interrupt_stops_the_cell_and_still_reports(kernel):
     code = (
-        "%%gradcheck -o report\nw = torch.ones(2, requires_grad=True)\nprint('go',"
-        " flush=True)\nwhile True:\n    (w * w).sum().backward()"
+        "%%gradcheck -o report\nw = torch.ones(2, requires_grad=True)\n"
+        "print('go', flush=True)\nwhile True:\n    (w * w).sum().backward()"
     )
     reply = kernel.run(code, interrupt_on="go")
     assert reply.of("error")[0]["ename"] == "KeyboardInterrupt"
@@ -118,8 +118,8 @@ def test_stop_leaves_grad_untouched(kernel):
 
 def test_a_loss_that_never_gets_its_backward_is_checked(kernel):
     reply, report = kernel.check(
-        "source = torch.ones(6, requires_grad=True)\nloss = torch.zeros(3).scatter_add(0,"
-        " torch.arange(3), source).sum()"
+        "source = torch.ones(6, requires_grad=True)\n"
+        "loss = torch.zeros(3).scatter_add(0, torch.arange(3), source).sum()"
     )
     assert reply.status == "ok"
     assert [(f["kind"], f["severity"], f["line"]) for f in report["findings"]] == [
@@ -270,12 +270,14 @@ def test_always_on_sees_a_gradient_go_stale_across_cells(kernel):
 
 
 def test_unload_and_reload_leave_ipython_as_it_was(kernel):
-    state = (
-        "(lambda s: [len(s.input_transformers_cleanup), {k: len(v) for k, v in"
-        " s.events.callbacks.items()}, sorted(s.magics_manager.magics['cell']),"
-        " sorted(s.magics_manager.magics['line']), 'run_code' in vars(s), 'showtraceback' in"
-        " vars(s), torch._C._len_torch_function_stack()])(get_ipython())"
-    )
+    state = """(lambda shell: [
+            len(shell.input_transformers_cleanup),
+            {event: len(calls) for event, calls in shell.events.callbacks.items()},
+            {kind: sorted(magics) for kind, magics in shell.magics_manager.magics.items()},
+            'run_code' in vars(shell),
+            'showtraceback' in vars(shell),
+            torch._C._len_torch_function_stack(),
+        ])(get_ipython())"""
     kernel.run("%unload_ext autograd_widgets")
     before = kernel.read(state)
     assert "gradcheck" not in before[2]

@@ -97,8 +97,8 @@ pred = x @ w
         "# %%\ng = 2 * x.T @ (pred - y)\nprint(torch.allclose(g, w.grad))",
         "# %%\ng = 2 * x.T @ (pred - y)\nprint(g, w.grad)",
         (
-            "import numpy as np\ng = 2 * x.numpy().T @ (pred - y).detach().numpy()\nnp.allclose(g,"
-            " w.grad.numpy())"
+            "import numpy as np\ng = 2 * x.numpy().T @ (pred - y).detach().numpy()\n"
+            "np.allclose(g, w.grad.numpy())"
         ),
     ],
 )

@@ -13,8 +13,8 @@ from torch import nn
 from autograd_widgets import watch
 
 NET = (
-    "net = nn.Sequential(nn.Linear(3, 4), nn.Tanh(), nn.Dropout(0.2), nn.Linear(4, 2))\nx ="
-    " torch.randn(5, 3)\n# %%\n"
+    "net = nn.Sequential(nn.Linear(3, 4), nn.Tanh(), nn.Dropout(0.2), nn.Linear(4, 2))\n"
+    "x = torch.randn(5, 3)\n# %%\n"
 )
 PROGRAMS = sorted(Path(__file__).with_name("features").glob("*.py"))
 # The words under `unchecked` for what cannot be seen into.
@@ -108,8 +108,8 @@ def test_warnings_name_the_same_lines_as_often():
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 def test_on_cuda_probes_stay_on_the_device_and_restore_its_random_state():
     outcome = run_both(
-        NET + "net, x = net.cuda(), x.cuda()\nnet(x).square().mean().backward()\nbefore ="
-        " torch.cuda.get_rng_state()",
+        NET + "net, x = net.cuda(), x.cuda()\nnet(x).square().mean().backward()\n"
+        "before = torch.cuda.get_rng_state()",
         "--numeric --batch",
     )
     assert torch.equal(torch.cuda.get_rng_state(), outcome.names["before"])

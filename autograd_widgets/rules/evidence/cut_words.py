@@ -33,8 +33,8 @@ def described(trace: Trace, cut: Cut) -> Account:
         return Account(
             site,
             "`sample()` draws numbers that have no graph",
-            "use `rsample()` if the distribution has it;"
-            " if not, weight `log_prob` of the sample by its reward",
+            "use `rsample()` if the distribution has it; "
+            "if not, weight `log_prob` of the sample by its reward",
         )
     if not op.grad_enabled and op.name not in families.EXITS:
         return _under_no_grad(op)

@@ -35,8 +35,8 @@ def made_anew(trace: Trace, backward: Op, idle: frozenset[int]) -> Iterator[Diag
             yield Diagnosis(
                 "warning",
                 site,
-                "this makes new weights in every forward pass,"
-                " so no optimizer holds them and they never learn",
+                "this makes new weights in every forward pass, "
+                "so no optimizer holds them and they never learn",
                 "make it once, in `__init__`, and keep it as an attribute",
                 story=(("their gradients are computed here, and dropped", backward.site),),
                 about=frozenset(tensors),
@@ -82,8 +82,8 @@ def _never_stepped(
         yield Diagnosis(
             "warning",
             backward.site,
-            f"this fills the gradients of {words.tensors_named(trace, mine)},"
-            f" but `{name}.step()` is never called",
+            f"this fills the gradients of {words.tensors_named(trace, mine)}, "
+            f"but `{name}.step()` is never called",
             f"call `{name}.step()` after this line, as you do for the other optimizer",
             story=((f"`{name}` is made here", made),),
             about=mine,
@@ -102,8 +102,8 @@ def _held_by_none(trace: Trace, backward: Op, outside: frozenset[int]) -> Iterat
     yield Diagnosis(
         "warning" if is_meant_to_learn else "note",
         origins.optimizer_site(trace, trace.optimizer_steps[0].optimizer) or backward.site,
-        f"gradients are computed for {words.tensors_named(trace, outside)},"
-        " which no optimizer holds and nothing changes",
+        f"gradients are computed for {words.tensors_named(trace, outside)}, "
+        "which no optimizer holds and nothing changes",
         "to train them, give them to the optimizer; to freeze them, call `requires_grad_(False)`",
         about=outside,
     )

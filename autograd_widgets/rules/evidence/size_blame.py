@@ -21,9 +21,9 @@ def blamed(trace: Trace, plain: Diagnosis, op: Op, conflict: Conflict) -> Diagno
     names = [naming.quoted(trace, value, op) for value, _ in conflict]
     told = replace(
         plain,
-        message=f"`{words.op_name(op)}` needs two sizes to agree:"
-        f" {names[0]} has {found.size} in dimension {conflict.found[1]},"
-        f" and {names[1]} has {needed.size} in dimension {conflict.needed[1]}",
+        message=f"`{words.op_name(op)}` needs two sizes to agree: "
+        f"{names[0]} has {found.size} in dimension {conflict.found[1]}, "
+        f"and {names[1]} has {needed.size} in dimension {conflict.needed[1]}",
         notes=(found.told, needed.told),
         about=plain.about | found.tensors | needed.tensors,
         disagree=tuple(conflict),
@@ -60,11 +60,11 @@ def _broken_batch(trace: Trace, told: Diagnosis, op: Op | None) -> Diagnosis | N
     return replace(
         told,
         site=origins.deciding_site(trace, op),
-        message=f"this `{op.name}` turns {before} into {after},"
-        f" so dimension 0 no longer counts the {before[0]} samples",
+        message=f"this `{op.name}` turns {before} into {after}, "
+        f"so dimension 0 no longer counts the {before[0]} samples",
         help="keep the batch apart with `.flatten(1)`, "
-        f"which gives {(before[0], prod(before[1:]))},"
-        " and size the next layer to match",
+        f"which gives {(before[0], prod(before[1:]))}, "
+        "and size the next layer to match",
         notes=(told.message,),
     )
 
@@ -78,8 +78,8 @@ def _in_other_dimension(
         told = replace(told, site=maker.site)
     return replace(
         told,
-        help=f"the {size} is in dimension {elsewhere} of {name}:"
-        f" move it with `.transpose({elsewhere}, {dimension})` or `.permute`",
+        help=f"the {size} is in dimension {elsewhere} of {name}: "
+        f"move it with `.transpose({elsewhere}, {dimension})` or `.permute`",
     )
 
 
@@ -91,10 +91,10 @@ def _likelier_of(told: Diagnosis, *births: sizes.Birth) -> Diagnosis:
     if culprit.how == "data" or culprit.site is None:
         return told
     helps = {
-        "fixed": f"take this size from the data that it meets, which has {other.size} here,"
-        " instead of a constant",
-        "resized": f"make this line give {other.size}; sizes are rounded down when they do not"
-        " divide evenly, so ask for the size itself (`size=`) or pad",
+        "fixed": f"take this size from the data that it meets, which has {other.size} here, "
+        "instead of a constant",
+        "resized": f"make this line give {other.size}; sizes are rounded down when they do not "
+        "divide evenly, so ask for the size itself (`size=`) or pad",
     }
     otherwise = f"make this line give {other.size}, not {culprit.size}"
     return replace(told, site=culprit.site, help=helps.get(culprit.how, otherwise))
@@ -118,8 +118,8 @@ def _wrong_layer(
         told,
         site=site,
         message=(
-            f"`{name}` is built for a size of {needed.size}, but it meets {found.size}: its input"
-            f" has shape {trace.shape(conflict.found[0])}"
+            f"`{name}` is built for a size of {needed.size}, but it meets {found.size}: its input "
+            f"has shape {trace.shape(conflict.found[0])}"
         ),
         help=f"build it for {found.size}, or change what comes before it to give {needed.size}",
         notes=(found.told,),
@@ -139,8 +139,8 @@ def _joined_on_wrong_side(
             return replace(
                 told,
                 site=op.site,
-                message=f"this joins its {len(op.inputs)} pieces into {trace.shape(value)},"
-                f" but what follows needs {needed} in dimension {dimension}",
+                message=f"this joins its {len(op.inputs)} pieces into {trace.shape(value)}, "
+                f"but what follows needs {needed} in dimension {dimension}",
                 help=f"join them along that dimension: `dim={dimension}`",
                 notes=(told.message,),
             )
@@ -162,7 +162,7 @@ def _lacks_dimensions(trace: Trace, told: Diagnosis, op: Op) -> Diagnosis | None
         told,
         site=maker.site if maker and is_reduced else told.site,
         help=(
-            f"broadcasting lines dimensions up from the right; give {name} {len(long.shape)}"
-            f" dimensions, with {how}"
+            f"broadcasting lines dimensions up from the right; give {name} {len(long.shape)} "
+            f"dimensions, with {how}"
         ),
     )

@@ -78,8 +78,8 @@ def _notes(trace: Trace, row: Comparison, site: Site) -> Iterator[Diagnosis]:
         yield Diagnosis(
             "note",
             row.site,
-            f"{mine} is right: it differs from `{row.name}.grad` by"
-            f" {agreement.explanation(trace, row)}",
+            f"{mine} is right: it differs from `{row.name}.grad` by "
+            f"{agreement.explanation(trace, row)}",
             "compare with `torch.allclose`; the same sums in another order round differently",
         )
 

@@ -70,10 +70,10 @@ def check(trace: Trace) -> Iterator[Diagnosis]:
             yield Diagnosis(
                 "error",
                 site,
-                f"`{call.type}.forward` takes {counts[1]} arguments, but `backward` returns"
-                f" {counts[2]}",
-                "return one gradient for each argument, in order, with `None` for those that need"
-                " none",
+                f"`{call.type}.forward` takes {counts[1]} arguments, but `backward` returns "
+                f"{counts[2]}",
+                "return one gradient for each argument, in order, with `None` for those that need "
+                "none",
                 ops=(call.op,),
                 explains_failure=failing.ended_run,
             )

@@ -162,8 +162,8 @@ def _listed(trace: Trace, name: str, length: int, values: Sequence[int]) -> Diag
         "warning",
         site,
         f"`{name}` holds {length} tensors with their graphs, so all of those stay in memory",
-        f"keep only the numbers, with `{edit.text if edit else '.detach()'}`; for evaluation, use"
-        " `with torch.no_grad():`",
+        f"keep only the numbers, with `{edit.text if edit else '.detach()'}`; for evaluation, use "
+        "`with torch.no_grad():`",
         edits=(edit,),
         about=trace.tensors(values),
     )
@@ -183,8 +183,8 @@ def _retained(trace: Trace) -> Iterator[Diagnosis]:
             yield Diagnosis(
                 "warning",
                 carrier.site,
-                f"`{carrier.name}` links each step's graph to all earlier ones: it grew from"
-                f" {sizes[0]} to {sizes[-1]} nodes in {len(sizes)} steps",
+                f"`{carrier.name}` links each step's graph to all earlier ones: it grew from "
+                f"{sizes[0]} to {sizes[-1]} nodes in {len(sizes)} steps",
                 f"drop its history between steps, with `{code}`, and drop `retain_graph=True`",
                 notes=("every backward pass goes through all earlier steps again",),
                 edits=(edit,),

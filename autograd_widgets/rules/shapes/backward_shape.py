@@ -93,8 +93,8 @@ def _short_index(trace: Trace, plain: Diagnosis, op: Op) -> Diagnosis | None:
         plain,
         message=f"{lead}: {index_name} has {short} {units}, {source_name} has {long}",
         help=(
-            f"give {index_name} one {unit} for each {unit} of {source_name}, for instance with"
-            " `repeat_interleave` or `expand_as`"
+            f"give {index_name} one {unit} for each {unit} of {source_name}, for instance with "
+            "`repeat_interleave` or `expand_as`"
         ),
         notes=(*(birth.told for birth in births), f"{ignored}, so the loss is wrong as well"),
         marks=words.shape_marks(trace, op, op.site, only=(index, source)),
@@ -164,8 +164,8 @@ def _custom(trace: Trace, plain: Diagnosis, failing: faults.Failing) -> Diagnosi
         plain,
         site=custom.returned(call, slot)[0],
         message=(
-            f"`{call.type}.backward` returns a gradient of shape {fault.found} for"
-            f" `{custom.argument_name(call, slot)}`, which has shape {fault.needed}"
+            f"`{call.type}.backward` returns a gradient of shape {fault.found} for "
+            f"`{custom.argument_name(call, slot)}`, which has shape {fault.needed}"
         ),
         help="return, for each input of `forward`, a gradient of that input's shape",
         marks=(),

@@ -118,8 +118,8 @@ def _softmax(trace: Trace, op: Op, dimension: int, loss: Op) -> Diagnosis | None
     return Diagnosis(
         "warning",
         site,
-        f"this softmax runs over dimension {dimension} of {shape}, which holds the"
-        f" {shape[dimension]} samples, so they compete with each other",
+        f"this softmax runs over dimension {dimension} of {shape}, which holds the "
+        f"{shape[dimension]} samples, so they compete with each other",
         f"normalise each sample over its own {shape[right]} scores: `dim={right}`",
         story=_story(op, loss),
         edits=(diagnosis.replace(site, code) if code != site.text else None,),
@@ -147,8 +147,8 @@ def _divided_by_the_total(trace: Trace, op: Op, dimension: int) -> Diagnosis | N
     return Diagnosis(
         "warning",
         total.site,
-        f"this `{total.name}` runs over all of {rows.shape}, so each of the {rows.shape[dimension]}"
-        " samples is scaled by the others too",
+        f"this `{total.name}` runs over all of {rows.shape}, "
+        f"so each of the {rows.shape[dimension]} samples is scaled by the others too",
         f"take it for each sample: `.{total.name}(dim=-1, keepdim=True)`",
         ops=(op.id,),
     )
@@ -173,10 +173,10 @@ def _scrambled(trace: Trace, op: Op, dimension: int) -> Diagnosis | None:
     return Diagnosis(
         "warning",
         op.site,
-        f"`{op.name}` turns {before} into {after} without moving any number, so each of the"
-        f" {after[dimension]} samples gets pieces of others",
-        f"the samples are in dimension {places[0]}; move them first:"
-        f" `{code if code != op.site.text else move}`",
+        f"`{op.name}` turns {before} into {after} without moving any number, so each of the "
+        f"{after[dimension]} samples gets pieces of others",
+        f"the samples are in dimension {places[0]}; move them first: "
+        f"`{code if code != op.site.text else move}`",
         marks=words.shape_marks(trace, op, op.site),
         edits=(diagnosis.replace(op.site, code) if code != op.site.text else None,),
         ops=(op.id,),
@@ -197,8 +197,8 @@ def _sequence(trace: Trace, op: Op, value: int, dimension: int, loss: Op) -> Dia
     return Diagnosis(
         "warning",
         site,
-        f"this layer reads dimension {time} of {shape} as the sequence, but the loss reads it as"
-        f" the {shape[time]} samples, so information flows from sample to sample",
+        f"this layer reads dimension {time} of {shape} as the sequence, but the loss reads it as "
+        f"the {shape[time]} samples, so information flows from sample to sample",
         f"build the layer with `batch_first={time == 0}`, or transpose its input",
         story=_story(op, loss),
         ops=(op.id,),
@@ -217,8 +217,8 @@ def _measured(trace: Trace, op: Op, size: int) -> Diagnosis:
     return Diagnosis(
         "note" if is_meant else "warning",
         origins.deciding_site(trace, op),
-        f"`{words.op_name(op)}` mixes the samples: changing one of the {size} changed the results"
-        " of others",
+        f"`{words.op_name(op)}` mixes the samples: changing one of the {size} changed the results "
+        "of others",
         help_,
         ops=(op.id,),
     )

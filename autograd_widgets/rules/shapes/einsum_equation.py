@@ -88,10 +88,10 @@ def _failed(trace: Trace) -> Iterator[Diagnosis]:
     plain = Diagnosis(
         "error",
         op.site,
-        f'`"{op.args[0]}"` does not fit its operands:'
-        f" {words.first_line(failure.message).removeprefix('einsum(): ')}",
-        "give each operand one term, each dimension one letter, and use after `->` only letters"
-        " from before it",
+        f'`"{op.args[0]}"` does not fit its operands: '
+        f"{words.first_line(failure.message).removeprefix('einsum(): ')}",
+        "give each operand one term, each dimension one letter, and use after `->` only letters "
+        "from before it",
         marks=words.shape_marks(trace, op, op.site),
         about=trace.tensors(op.inputs),
         ops=(op.id,),
@@ -117,8 +117,8 @@ def _with_equation(told: Diagnosis, op: Op, terms: list[str], lead: str) -> Diag
 
 def _term_count(plain: Diagnosis, op: Op, terms: list[str], shapes: list[Shape]) -> Diagnosis:
     message = (
-        f'`"{op.args[0]}"` describes {counted(len(terms), "operand")}, but it is given'
-        f" {len(shapes)}"
+        f'`"{op.args[0]}"` describes {counted(len(terms), "operand")}, but it is given '
+        f"{len(shapes)}"
     )
     letters = "".join(terms)
     if len(terms) > len(shapes) or len(letters) != sum(map(len, shapes)):
@@ -128,9 +128,9 @@ def _term_count(plain: Diagnosis, op: Op, terms: list[str], shapes: list[Shape])
     notes = ["only a comma parts two operands; spaces are ignored"]
     if len(set(letters)) == len(letters):
         notes.append(
-            f"with no letter in common, the result is then an outer product with {len(letters)}"
-            " dimensions; to sum over a dimension, as a matrix product does, give it the same"
-            " letter in both"
+            f"with no letter in common, the result is then an outer product with {len(letters)} "
+            "dimensions; to sum over a dimension, as a matrix product does, give it the same "
+            "letter in both"
         )
     told = replace(plain, message=f"{message}: a comma is missing", notes=tuple(notes))
     return _with_equation(told, op, split, "put a comma between the operands")

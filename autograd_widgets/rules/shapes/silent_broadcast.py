@@ -107,10 +107,10 @@ def _stretched(trace: Trace, op: Op) -> Diagnosis | None:
     return Diagnosis(
         "warning",
         op.site,
-        f"{names[0]} has shape {prediction.shape} and {names[1]} has shape {target.shape}, so each"
-        f" prediction is held against {target.size // prediction.size} targets",
-        "give both the same shape: reduce the target, or predict one number for each of its"
-        " numbers",
+        f"{names[0]} has shape {prediction.shape} and {names[1]} has shape {target.shape}, so each "
+        f"prediction is held against {target.size // prediction.size} targets",
+        "give both the same shape: reduce the target, or predict one number for each of its "
+        "numbers",
         marks=words.shape_marks(trace, op, op.site),
         story=((f"{names[1]} gets its shape here", origins.birth(trace, target.id)),),
         about=trace.tensors((*op.inputs, *op.outputs)),

@@ -50,9 +50,9 @@ EXPLAINS = (
     "backward-shape",
 )
 _HAS_IN_PLACE_FORM = families.CLAMPS | families.names(
-    "add sub mul div addcmul addcdiv lerp masked_fill scatter scatter_add index_add index_fill"
-    " index_copy index_put masked_scatter renorm nan_to_num triu tril abs neg sqrt exp log pow"
-    " round sigmoid tanh relu"
+    "add sub mul div addcmul addcdiv lerp masked_fill scatter scatter_add index_add index_fill "
+    "index_copy index_put masked_scatter renorm nan_to_num triu tril abs neg sqrt exp log pow "
+    "round sigmoid tanh relu"
 )
 _MODIFYING = (
     _HAS_IN_PLACE_FORM

@@ -117,8 +117,8 @@ def _diagnosis(
         "warning",
         site,
         f"this line clears the gradients of {names} before any step has used them",
-        "clear gradients only right after the step, or right before the first backward that"
-        " feeds it",
+        "clear gradients only right after the step, or right before the first backward that "
+        "feeds it",
         notes=(effect,),
         story=(
             ("the gradients are computed here", backward.site),

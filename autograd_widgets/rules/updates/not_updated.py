@@ -151,10 +151,10 @@ def _rate_of_zero(trace: Trace, tensors: frozenset[int]) -> Iterator[Diagnosis]:
         yield Diagnosis(
             "note",
             trace.ops[steps[0].op].site,
-            f"this step had gradients for {words.tensors_named(trace, tensors)}, but changed"
-            " nothing",
-            "check the learning rate: it may be 0, as at the start of a warm-up, or too small for"
-            " the dtype",
+            f"this step had gradients for {words.tensors_named(trace, tensors)}, but changed "
+            "nothing",
+            "check the learning rate: it may be 0, as at the start of a warm-up, or too small for "
+            "the dtype",
             about=tensors,
         )
 
@@ -183,8 +183,8 @@ def _steps_without_gradient(trace: Trace) -> Iterator[Diagnosis]:
             help_, edit = diagnosis.add_brackets(bare)
         elif trace.backward_calls:
             message = (
-                f"`{optimizer.name or 'the optimizer'}` holds no tensor that the loss depends on,"
-                " so its steps do nothing"
+                f"`{optimizer.name or 'the optimizer'}` holds no tensor that the loss depends on, "
+                "so its steps do nothing"
             )
             help_ = "build it on the parameters that the forward pass uses"
         else:

@@ -161,10 +161,10 @@ def _replaced(
     return Diagnosis(
         "warning",
         site,
-        f"this line replaces {names} after {holder} was built: {holder} still steps the old tensor,"
-        " which the loss no longer uses",
-        f"write the new numbers into the old tensor with `copy_`, or build {holder} after this"
-        " line",
+        f"this line replaces {names} after {holder} was built: "
+        f"{holder} still steps the old tensor, which the loss no longer uses",
+        f"write the new numbers into the old tensor with `copy_`, or build {holder} after this "
+        "line",
         story=((f"{holder} took its tensors here", made),),
         edits=(edit,),
         about=tensors,

@@ -57,3 +57,9 @@ function writeGradient(node, value) {
   const size = { x: box.x - 4, y: box.y, width: box.width + 8, height: box.height, rx: 5 };
   for (const [name, amount] of Object.entries(size)) plate.setAttribute(name, amount);
 }
+
+// The middle of a wide drawing's top is often empty.
+export function firstOperation(svg) {
+  const shapes = [...svg.querySelectorAll("g.node:is(.is-operation, .is-folded)")];
+  return shapes.sort((a, b) => a.getBBox().y - b.getBBox().y)[0] ?? svg;
+}

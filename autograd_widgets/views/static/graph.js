@@ -2,7 +2,7 @@
 
 import { createCanvas } from "./canvas.js";
 import { button, element, latest, onClick } from "./dom.js";
-import { find, mark, prepare } from "./drawing.js";
+import { find, firstOperation, mark, prepare } from "./drawing.js";
 import { download } from "./notebook.js";
 import { createSearch } from "./search.js";
 import { createStepper } from "./stepper.js";
@@ -57,7 +57,7 @@ export function createGraph(context) {
     if (!find(svg, selected)?.matches(".node:not(.is-folded)")) selected = null;
     const target = find(svg, toward ?? drawing.focus);
     if (target) canvas.bringIntoView(target, !toward);
-    else if (isFirst) canvas.bringIntoView(svg, true);
+    else if (isFirst) canvas.bringIntoView(firstOperation(svg), true);
     if (hadFocus && !panel.contains(document.activeElement)) {
       const next = target?.querySelector("[tabindex]") ?? target ?? canvas.element;
       next.focus({ preventScroll: true });
