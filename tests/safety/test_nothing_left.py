@@ -4,6 +4,7 @@ import contextlib
 import gc
 import importlib
 import json
+import os
 import signal
 import sys
 import weakref
@@ -15,6 +16,7 @@ from programs import run
 from torch import nn
 
 from autograd_widgets import BackwardStopped, torch_internals, watch
+from autograd_widgets.views.graph import layout
 
 
 def torch_as_it_is():
@@ -140,6 +142,28 @@ def test_an_interrupt_at_any_call_of_ours():
     assert countdown > 1000
 
 
+@pytest.mark.parametrize(
+    ("edges", "within"), [(3, "draw"), (layout.MOST_EDGES_IN_PROCESS + 1, "_communicate")]
+)
+def test_an_interrupt_in_a_layout_leaves_no_child_and_the_next_layout_works(edges, within):
+    source = "digraph {" + "".join(f"n{n} -> n{n + 1};" for n in range(edges)) + "}"
+    stderr = os.fstat(2)
+
+    def interrupt(frame, event, _):
+        is_ours = "autograd_widgets" in frame.f_code.co_filename
+        if event == "call" and frame.f_code.co_name == within and not is_ours:
+            signal.raise_signal(signal.SIGINT)
+
+    sys.setprofile(interrupt)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            layout.svg(source)
+    finally:
+        sys.setprofile(None)
+    assert os.path.samestat(os.fstat(2), stderr)
+    assert layout.svg(source).count('class="edge"') == edges
+
+
 STAGES = [
     "record.names:Names.learn",
     "record.sites:Locator.site",
@@ -164,6 +188,8 @@ STAGES = [
     "diagnose.ledger:build",
     "diagnose.verdict:sentence",
     "views.text:render",
+    "views.html.static:render",
+    "record.optimizers:Optimizers.describe_idle",
 ]
 CELL = """
 class Double(torch.autograd.Function):
