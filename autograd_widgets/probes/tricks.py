@@ -23,7 +23,7 @@ def known_trick(
         return "clipping" if _is_clipped(claimed, truth) else ""
     if bool(_same(result.double(), point).all()):
         is_reversed = float((claimed * truth).sum()) < 0
-        return "gradient reversal" if is_reversed else "a forward that only reshapes the gradient"
+        return "gradient reversal" if is_reversed else "an identity that only edits the gradient"
     is_gate = bool((_same(truth, incoming) | (truth == 0)).all())
     if is_gate and bool(_same(claimed, incoming).all()):
         return "a straight-through estimator"

@@ -58,7 +58,7 @@ def trace_so_far(
         functions=recorder.functions.calls,
         non_finite=recorder.passes.non_finite,
         cut_windows=frozenset(state.cut_windows),
-        steps=max(recorder.optimizers.counts.values(), default=0) or backward_calls,
+        steps=recorder.optimizers.rounds() or backward_calls,
         losses=(),
         unchecked=tuple(state.unchecked),
         failure=ended,

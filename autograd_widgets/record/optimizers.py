@@ -47,10 +47,20 @@ class Optimizers:
         self._state, self._operations, self._resume = state, operations, resume
         self._place_mode = place_mode
         self._before: dict[int, _Before] = {}
+        self._spans: dict[int, list[int]] = {}  # the passes so far, at its first and its last step
         # By an optimizer's id: the ids of the frames in which torch runs the hooks around its step.
         # There are several if a subclass calls `super().step()`.
         self._stepping: dict[int, list[int]] = {}
         self._wrapper: CodeType | None = None  # the code of those frames
+
+    def rounds(self) -> int:
+        """The steps of optimizers that follow each other add up; those that take turns do not."""
+        longest, end = [0], -1
+        for serial, (first, last) in self._spans.items():
+            if first > end:
+                longest.append(0)
+            longest[-1], end = max(longest[-1], self.counts[serial]), max(end, last)
+        return sum(longest)
 
     def notice_failed_steps(self, frame: FrameType | None) -> None:
         """torch calls no hook after a step that raises, so we learn of it only later."""
@@ -81,6 +91,8 @@ class Optimizers:
         if len(frames) > 1:
             return
         self.counts[serial] += 1
+        passes = state.schedule.visits.total()
+        self._spans.setdefault(serial, [passes, passes])[1] = passes
         if self.counts[serial] == 1 and not state.recording:
             self._resume()
         if not state.recording:

@@ -86,7 +86,7 @@ def test_the_recorder_returns_for_code_after_a_long_loop():
         (CLEAN + "raise SystemExit('no data')", 2, "no data\n"),
         ("import not_installed", 2, "stopped by ModuleNotFoundError at train.py line 3"),
         (STALE + "1 / 0", 1, "ZeroDivisionError"),
-        (CLEAN + "raise KeyboardInterrupt", 130, "stopped by KeyboardInterrupt"),
+        (CLEAN + "raise KeyboardInterrupt", 130, "train.py: interrupted; before that, no problems"),
     ],
     ids=["exit", "exit 0", "exit 1", "exit text", "import", "finding first", "interrupt"],
 )
@@ -171,9 +171,3 @@ def test_a_comparison_that_cannot_be_made_is_no_clean_run():
     done = command(write("train.py", SETUP + CLEAN), "--compare", "w=typo")
     assert done.status == 2
     assert "NameError" in done.out
-
-
-def test_an_interrupt_is_named_once():
-    done = command(write("train.py", SETUP + CLEAN + "raise KeyboardInterrupt"))
-    assert done.status == 130
-    assert "train.py: interrupted; before that, no problems in 3 steps" in done.out

@@ -8,7 +8,15 @@ from programs import run, shell
 CASES = Path(__file__).parents[1] / "cases" / "planted"
 
 
-@pytest.mark.parametrize("name", ["detach-result-dropped-in-loop", "losses-rebuilt-as-a-leaf"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "detach-result-dropped-in-loop",
+        "losses-rebuilt-as-a-leaf",
+        "generator-pass-detached",
+        "lstm-pair-detach-dropped",
+    ],
+)
 def test_consequences_are_no_findings_of_their_own(name):
     outcome = run((CASES / name / "broken.py").read_text(encoding="utf-8"))
     assert len(outcome.report.findings) == 1, outcome.text

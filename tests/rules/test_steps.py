@@ -1,5 +1,6 @@
-"""Optimizers' steps that do not run from one hook straight to the other."""
+"""How optimizers' steps are counted, also when they nest or raise."""
 
+import pytest
 from programs import run_both
 
 
@@ -34,3 +35,19 @@ def test_the_recorder_comes_back_after_a_step_that_raised():
     """)
     assert [finding.kind for finding in outcome.alarms] == ["silent-broadcast"]
     assert "step raised" in " ".join(outcome.report.unchecked)
+
+
+@pytest.mark.parametrize(
+    ("outer", "inner", "steps"), [("nets", "range(3)", 6), ("range(3)", "nets", 3)]
+)
+def test_steps_add_up_only_for_optimizers_that_follow_each_other(outer, inner, steps):
+    outcome = run_both(f"""
+        nets = [(net := nn.Linear(2, 1), torch.optim.SGD(net.parameters(), lr=0.1)) for _ in "ab"]
+        for first in {outer}:
+            for second in {inner}:
+                net, optimizer = second if isinstance(first, int) else first
+                optimizer.zero_grad()
+                net(torch.ones(2)).sum().backward()
+                optimizer.step()
+    """)
+    assert outcome.report.to_dict()["steps"] == steps

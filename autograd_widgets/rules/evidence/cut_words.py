@@ -62,9 +62,10 @@ def described(trace: Trace, cut: Cut) -> Account:
         return Account(site, what, "use `rsample()`, or `mean + std * noise`")
     picks_one = "arg" in op.name or op.name in ("max", "multinomial", "topk")
     soft = "softmax" if picks_one else "sigmoid"
+    chooser = "this comparison" if isinstance(site.node, ast.Compare) else f"`{name}`"
     return Account(
         site,
-        f"`{name}` makes a hard choice from {subject}, which has no derivative",
+        f"{chooser} makes a hard choice from {subject}, which has no derivative",
         f"train on something smooth, such as the scores themselves or their `{soft}`",
     )
 

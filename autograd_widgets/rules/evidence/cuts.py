@@ -35,6 +35,8 @@ def behind(trace: Trace, value: int) -> Iterator[Cut]:
             continue
         if op and "requires_grad" in op.name and trace.values[op.inputs[0]].is_parameter:
             continue  # frozen: it is the same tensor, and no longer meant to learn
+        if op and _is_a_copied_weight(trace, current):
+            continue
         ways = [(op, parent) for parent in op.inputs] if op else []
         if op and op.id in trace.functions and not found.requires_grad:
             inner = (trace.ops[number] for number in trace.functions[op.id].inner)
@@ -47,6 +49,17 @@ def behind(trace: Trace, value: int) -> Iterator[Cut]:
             if breaks and trace.values[parent].requires_grad and parent != current:
                 yield Cut(through, parent, is_target_here)
             pending.append((parent, is_target_here))
+
+
+def _is_a_copied_weight(trace: Trace, value: int) -> bool:
+    """A layer's own parameter that starts from another's numbers, as after `deepcopy`."""
+    if not (trace.values[value].is_leaf and trace.is_owned(value)):
+        return False
+    while (op := trace.maker(value)) and families.is_copy(op) and op.inputs:
+        value = op.inputs[0]
+        if trace.values[value].is_parameter:
+            return True
+    return False
 
 
 @once_per_trace

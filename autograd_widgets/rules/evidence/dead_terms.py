@@ -38,7 +38,7 @@ def find(trace: Trace, call: Pass) -> DeadTerm | None:
             if cut.op.id <= since or cut.is_target or cut_words.is_turned_off(cut.op):
                 continue
             if cuts.parameters_behind(trace, cut) & trained and not _is_shared(trace, op, cut):
-                name = naming.quoted(trace, dead[0]) if dead else f"`{cut.op.site.text}`"
+                name = naming.quoted(trace, dead[0], op) if dead else f"`{cut.op.site.text}`"
                 return DeadTerm(name, op, cut)
     return None
 

@@ -15,6 +15,13 @@ from autograd_widgets.rules.evidence.cuts import Cut
 def unreparameterised(trace: Trace, call: Pass, found: list[Cut]) -> Iterator[Cut]:
     """As in a VAE with `sample()`: only the KL term then trains the encoder."""
     reached = trace.leaves_of(call)
+    # `torch.normal(mean, std)` stays in the graph, and sends zeros back.
+    direct = (
+        op for op in trace.makers(sorted(trace.graph_behind(*call.roots))) if op.name == "normal"
+    )
+    found = found + [
+        Cut(op, op.inputs[0], False) for op in direct if trace.any_requires_grad(op.inputs[:1])
+    ]
     for cut in {cut.op.site: cut for cut in reversed(found) if cut.op.name == "normal"}.values():
         source = cuts.parameters_behind(trace, cut)
         if cut.is_target or cut_words.is_turned_off(cut.op) or not source & reached:
@@ -31,13 +38,23 @@ def _weights_after(trace: Trace, draw: Op) -> frozenset[int]:
 
 
 def _is_scored(trace: Trace, draw: Op) -> bool:
-    """Whether it meets its own mean again, as in `log_prob`: that trains by the score function."""
+    """Whether its log-probability is weighted: that trains by the score function instead."""
     moves = families.REARRANGING | {"broadcast_tensors", "getitem", "stack", "cat"}
     forms = trace.descendants(*draw.outputs, through=lambda op: op.name in moves)
     means = {trace.values[value].storage for value in draw.inputs}
-    for user in trace.users_of(forms):
-        if "log_prob" in user.site.text or any(
-            trace.values[v].storage in means for v in user.inputs
-        ):
-            return True
-    return False
+
+    def meets_its_mean(op: Op) -> bool:
+        return "log_prob" in op.site.text or any(
+            trace.values[v].storage in means for v in op.inputs
+        )
+
+    scores = [value for op in filter(meets_its_mean, trace.users_of(forms)) for value in op.outputs]
+    if any(trace.values[score].size == 1 for score in scores):
+        return True  # its weight may be a Python number
+    return any(_weighs(trace, op) for op in trace.users_of(trace.descendants(*scores)))
+
+
+def _weighs(trace: Trace, op: Op) -> bool:
+    has_two = sum(trace.values[value].size > 1 for value in op.inputs) > 1
+    is_product = has_two and op.name in families.MATMULS | {"mul", "einsum"}
+    return op.is_direct and (is_product or op.name in ("exp", "logsumexp", "softmax"))

@@ -93,6 +93,17 @@ def _never_stepped(
 
 def _held_by_none(trace: Trace, backward: Op, outside: frozenset[int]) -> Iterator[Diagnosis]:
     first = _first_value(trace, outside)
+    if thaw := _unfreezing(trace, outside):
+        yield Diagnosis(
+            "warning",
+            thaw.site,
+            f"this line unfreezes {words.tensors_named(trace, outside)}, "
+            "which no optimizer holds, so they still do not learn",
+            "give them to the optimizer too, with its `add_param_group`, or build it again",
+            about=outside,
+            lost=outside,
+        )
+        return
     if trace.is_owned(first.id):
         is_meant_to_learn = _is_forgotten_layer(trace, first.id, outside)
     elif (born := origins.birth(trace, first.id)) and "Parameter(" in born.place.source:
@@ -107,6 +118,16 @@ def _held_by_none(trace: Trace, backward: Op, outside: frozenset[int]) -> Iterat
         "to train them, give them to the optimizer; to freeze them, call `requires_grad_(False)`",
         about=outside,
     )
+
+
+def _unfreezing(trace: Trace, tensors: frozenset[int]) -> Op | None:
+    """The call that made some layer's frozen parameter require grad, once training had begun."""
+    for op in trace.ops[trace.optimizer_steps[0].op :]:
+        if "requires_grad" in op.name and op.outputs and trace.is_owned(op.inputs[0]):
+            before, after = trace.values[op.inputs[0]], trace.values[op.outputs[0]]
+            if after.tensor in tensors and after.requires_grad and not before.requires_grad:
+                return op
+    return None
 
 
 def _first_value(trace: Trace, tensors: frozenset[int]) -> Value:

@@ -68,6 +68,7 @@ def _is_zero(gradients: Sequence[Numbers | None]) -> bool:
 def _stoppers(trace: Trace, call: Pass, dead: set[int]) -> dict[int, set[int]]:
     """The ops that take in a gradient and send zeros on, with the dead parameters behind each."""
     found: dict[int, set[int]] = defaultdict(set)
+    firsts: dict[Site, int] = {}  # one op stands for its line
     for flow in call.flows:
         node = call.nodes[flow.node]
         if node.op is None or _is_zero(flow.incoming):
@@ -76,7 +77,8 @@ def _stoppers(trace: Trace, call: Pass, dead: set[int]) -> dict[int, set[int]]:
             if not edge or not _is_zero([gradient]):
                 continue
             if behind := _leaves_behind(trace, call, edge[0]) & dead:
-                found[node.op] |= behind
+                op = trace.ops[node.op]
+                found[firsts.setdefault(op.site, op.id) if op.is_direct else op.id] |= behind
     return found
 
 

@@ -43,7 +43,7 @@ from autograd_widgets.rules.evidence import (
 from autograd_widgets.rules.evidence.cuts import Cut
 from autograd_widgets.rules.evidence.dead_terms import DeadTerm
 
-EXPLAINS = ("not-updated", "missing-grad", "torch-error")
+EXPLAINS = ("not-updated", "missing-grad", "torch-error", "gradient-cleared")
 _FREEZING = ("requires_grad = False", "requires_grad_(False)", "set_grad_enabled(False)")
 
 
@@ -77,9 +77,7 @@ def _of_pass(trace: Trace, backward: Op, call: Pass) -> Iterator[Diagnosis]:
         for cut in draws.unreparameterised(trace, call, found):
             tensors = cuts.parameters_behind(trace, cut)
             told = _diagnosis(trace, cut, backward, tensors, "warning")
-            yield replace(
-                told, message=f"{told.message} from what is computed with them", lost=frozenset()
-            )
+            yield replace(told, message=f"{told.message} that way", lost=frozenset())
 
 
 def _starved(trace: Trace, backward: Op, call: Pass, found: list[Cut]) -> Iterator[Diagnosis]:
@@ -97,12 +95,28 @@ def _starved(trace: Trace, backward: Op, call: Pass, found: list[Cut]) -> Iterat
             yield _diagnosis(trace, cut, backward, unreached, "note")
     for cut in found:
         starved = cuts.parameters_behind(trace, cut) & waiting
-        if starved and not (cut.is_target and others_learn):
+        is_meant = (cut.is_target and others_learn) or _is_left_to_later(trace, backward, starved)
+        if starved and not is_meant:
+            alike = (other for other in found if other.op.site is cut.op.site)
+            starved = starved.union(*(cuts.parameters_behind(trace, c) & waiting for c in alike))
             waiting -= starved
             looks_meant = cut_words.is_turned_off(cut.op) or _is_optional(cut.op)
             only_looked_at = not starved & stepped and cut.op.name == "detach" and not trace.failure
             is_harmless = (others_learn and looks_meant) or only_looked_at
             yield _diagnosis(trace, cut, backward, starved, "note" if is_harmless else "warning")
+
+
+def _is_left_to_later(trace: Trace, backward: Op, tensors: frozenset[int]) -> bool:
+    """Another optimizer steps first, and theirs after a pass of its own, as a GAN's generator's."""
+    if not tensors:
+        return False
+    steps = [step for step in trace.optimizer_steps if step.op > backward.id]
+    own = next((s for s in steps if tensors & set(trace.optimizers[s.optimizer].tensors)), None)
+    if own is None:
+        return False
+    between = (call for op, call in trace.backward_calls if steps[0].op < op.id < own.op)
+    later_cuts = (cut for call in between for cut in cuts.behind(trace, call.roots[0]))
+    return any(cuts.parameters_behind(trace, cut) & tensors for cut in later_cuts)
 
 
 def _constant_gradient(trace: Trace, backward: Op, call: Pass) -> Diagnosis | None:

@@ -68,11 +68,11 @@ _LONGEST_CHAIN = 12  # ops
 
 def check(trace: Trace) -> Iterator[Diagnosis]:
     yield from _writes_into_copies(trace)
-    by_site: dict[object, list[Op]] = defaultdict(list)
+    by_line: dict[object, list[Op]] = defaultdict(list)
     for op in trace.ops:
         if _is_thrown_away(trace, op):
-            by_site[op.site].append(op)
-    for first, *later in by_site.values():
+            by_line[op.site.source, op.site.line].append(op)
+    for first, *later in by_line.values():
         if not _is_on_purpose(first):
             found = _diagnosis(trace, first)
             # The harm may come only in a later step, as with a state that was never detached.
@@ -191,6 +191,8 @@ def _diagnosis(trace: Trace, op: Op) -> Diagnosis:
 def _cure(trace: Trace, op: Op, name: str, is_state: bool, subject: int) -> tuple[str, Edit | None]:
     if is_state and op.name in _HAS_IN_PLACE_FORM:
         return _in_place(trace, op)
+    if op.name == "detach" and (pair := re.fullmatch(r"([\w.]+)\[\d\]", name)):
+        return f"keep the results: `{pair[1]} = tuple(part.detach() for part in {pair[1]})`", None
     is_cast_of_data = op.name in families.CASTS and not trace.values[subject].requires_grad
     can_rebind = re.fullmatch(r"[\w.]+", name) and (not is_state or is_cast_of_data)
     code = f"{name if can_rebind else 'result'} = {op.site.text}"

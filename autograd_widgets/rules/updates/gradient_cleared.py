@@ -125,6 +125,6 @@ def _diagnosis(
             ("and wanted here", use.site if use else None),
         ),
         edits=edits,
-        about=tensors,
+        about=tensors if use else tensors | trace.tensors(backward.inputs),
         lost=tensors if use else frozenset(),
     )

@@ -28,6 +28,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator
 
+from autograd_widgets.model import naming
 from autograd_widgets.model.measures import OptimizerStep
 from autograd_widgets.model.ops import Op
 from autograd_widgets.model.source import Site
@@ -55,6 +56,7 @@ def check(trace: Trace) -> Iterator[Diagnosis]:
             unused = frozenset(tensor for tensor in idle if not left_out.is_used(trace, tensor))
             yield from left_out.of_optimizers(trace, calls[0], unused)
     yield from _steps_without_gradient(trace)
+    yield from _held_but_constant(trace)
 
 
 def _nothing_stepped(trace: Trace, calls: list[Op], tensors: frozenset[int]) -> Iterator[Diagnosis]:
@@ -201,3 +203,30 @@ def _steps_without_gradient(trace: Trace) -> Iterator[Diagnosis]:
             about=tensors | strays,
             lost=tensors,
         )
+
+
+def _held_but_constant(trace: Trace) -> Iterator[Diagnosis]:
+    """A bare tensor that an optimizer holds beside others, and that nobody made require grad."""
+    attached = trace.tensors(value.id for value in trace.values if value.requires_grad)
+    constant = timeline.stepped(trace) - attached - trace.owners.keys() - trace.changed
+    if not constant or not timeline.moved(trace):
+        return
+    used = {trace.tensor(v): v for v in sorted(trace.behind_losses) if trace.tensor(v) in constant}
+    for tensor, value in used.items():
+        born = origins.birth(trace, value)
+        if born and not _is_a_choice(trace, born):
+            yield Diagnosis(
+                "warning",
+                born,
+                f"an optimizer holds {naming.quoted(trace, value)}, "
+                "but it does not require grad, so it never learns",
+                "make it with `requires_grad=True`",
+                about=frozenset({tensor}),
+            )
+
+
+def _is_a_choice(trace: Trace, born: Site) -> bool:
+    """Whether some line says if this variable is to require grad."""
+    lines = (line for source in trace.sources for line in source.lines)
+    mentions = [born.statement_text, *(s for s in lines if any(t in s for t in born.targets))]
+    return any("requires_grad" in line or "Parameter(" in line for line in mentions)

@@ -28,7 +28,7 @@ import ast
 from collections import defaultdict
 from collections.abc import Iterator
 
-from autograd_widgets.model import syntax
+from autograd_widgets.model import families, naming, syntax
 from autograd_widgets.model.passes import Pass
 from autograd_widgets.model.source import Site
 from autograd_widgets.model.trace import Trace
@@ -48,6 +48,8 @@ EXPLAINS = (
     "rebound-parameter",
 )
 
+_BLENDS = families.ARITHMETIC | families.CLAMPS | {"lerp"}
+
 
 def check(trace: Trace) -> Iterator[Diagnosis]:
     by_site: dict[Site, list[Rebinding]] = defaultdict(list)
@@ -58,6 +60,7 @@ def check(trace: Trace) -> Iterator[Diagnosis]:
     for site, group in by_site.items():
         yield _lost_update(trace, site, group)
     yield from _replaced_behind_optimizer(trace)
+    yield from _loop_variables_rebound(trace)
 
 
 def _lost_update(trace: Trace, site: Site, group: list[Rebinding]) -> Diagnosis:
@@ -137,10 +140,12 @@ def _replaced_behind_optimizer(trace: Trace) -> Iterator[Diagnosis]:
             t: shape for t, shape in zip(optimizer.tensors, optimizer.shapes) if t not in in_use
         }
         made = origins.optimizer_site(trace, serial) if optimizer.steps and idle else None
+        if made is None:
+            continue
         by_site = defaultdict(set)
-        for stray, call in strays.items() if made else ():
+        for stray, call in strays.items():
             missed = {idle[tensor] for tensor in idle.keys() - trace.leaves_of(call)}
-            if trace.shape(stray) in missed and (site := origins.birth(trace, stray)):
+            if trace.shape(stray) in missed and (site := _made_beside(trace, stray, made)):
                 by_site[site].add(trace.tensor(stray))
         for site, tensors in by_site.items():
             if not trace.held & reached and len(tensors) < len(strays):
@@ -148,8 +153,56 @@ def _replaced_behind_optimizer(trace: Trace) -> Iterator[Diagnosis]:
             yield _replaced(trace, site, frozenset(tensors), optimizer.name, made)
 
 
+def _made_beside(trace: Trace, value: int, optimizer: Site) -> Site | None:
+    """Where a tensor was made; if with a whole new model, the call that built that."""
+    born, first = origins.birth(trace, value), trace.maker(trace.on_storage(value)[0].id)
+    sets_an_attribute = born and any("." in target for target in born.targets)
+    if first is None or (born and sets_an_attribute and "__init__" not in born.place.function):
+        return born
+    callers = (site for site in first.stack[1:] if site.place.function == optimizer.place.function)
+    return next(callers, born)
+
+
+def _loop_variables_rebound(trace: Trace) -> Iterator[Diagnosis]:
+    """An update that needs no gradient, such as a moving average, given to a loop's variable."""
+    by_site: dict[Site, set[int]] = defaultdict(set)
+    for op in trace.ops:
+        if op.name in _BLENDS and op.outputs and not op.written and _is_forgotten(op.site):
+            by_site[op.site] |= _weights_read_as_the_target(trace, op)
+    for site, tensors in by_site.items():
+        if tensors and not tensors & timeline.moved(trace):
+            (name,), names = site.targets, words.tensors_named(trace, tensors)
+            code = f"{name}.data.copy_({site.text})"
+            yield Diagnosis(
+                "warning",
+                site,
+                f"`{name} = ...` only points the loop's variable at a new tensor, "
+                f"and leaves {names} unchanged",
+                f"change the tensor in place: `{code}`",
+                edits=(diagnosis.rewrite(site, code),),
+                about=frozenset(tensors),
+                lost=frozenset(tensors),
+            )
+
+
+def _weights_read_as_the_target(trace: Trace, op: Op) -> frozenset[int]:
+    line = trace.ancestors(*op.outputs, through=lambda other: other.site.same_statement(op.site))
+    operands = ((user, value) for user in trace.makers(line) for value in user.inputs)
+    named = (v for user, v in operands if naming.operand(trace, user, v) in op.site.targets)
+    return trace.tensors(filter(trace.is_weight, named))
+
+
+def _is_forgotten(site: Site) -> bool:
+    """Whether a result goes to the variable of its loop, as the last thing that the loop does."""
+    loop = syntax.parent(site.statement)
+    if not isinstance(loop, ast.For) or loop.body[-1] is not site.statement:
+        return False
+    variables = {node.id for node in ast.walk(loop.target) if isinstance(node, ast.Name)}
+    return len(site.bound_names) == 1 and site.bound_names[0] in variables
+
+
 def _replaced(
-    trace: Trace, site: Site, tensors: frozenset[int], optimizer: str, made: Site | None
+    trace: Trace, site: Site, tensors: frozenset[int], optimizer: str, made: Site
 ) -> Diagnosis:
     names = words.tensors_named(trace, tensors)
     holder = f"`{optimizer}`" if optimizer else "the optimizer"

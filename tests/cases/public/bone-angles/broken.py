@@ -9,7 +9,7 @@ wanted[0] = torch.tensor([0.0, 0.0, 1.0])
 
 def angle_between(a, b):
     cos = (F.normalize(a, dim=1) * b).sum(1)
-    return torch.acos(cos.clamp(-1, 1))
+    return torch.acos(cos)
 
 # %%
 bones = nn.Parameter(torch.tensor([0.0, 0.0, 1.0]).repeat(6, 1))
