@@ -101,7 +101,7 @@ def test_nested_watches_both_report():
             train()
         train()
     assert [row.how for row in inner.report.updates] == ["in-place"] * 2
-    assert outer.report.to_dict()["steps"] == 2
+    assert outer.report.to_dict()["steps"] == 4
     assert not inner.report.findings
     assert not outer.report.findings
     assert not [s for s in (*inner.report.unchecked, *outer.report.unchecked) if "A fault" in s]

@@ -29,6 +29,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from autograd_widgets.model import families, naming, syntax
+from autograd_widgets.model.ops import Op
 from autograd_widgets.model.passes import Pass
 from autograd_widgets.model.source import Site
 from autograd_widgets.model.trace import Trace
