@@ -138,10 +138,10 @@ def _fix(proposed: Sequence[Edit | None], kind: str) -> Fix | None:
     for edit in sorted(set(edits), key=lambda edit: edit.start, reverse=True):
         start, end = (starts[line - 1] + column for line, column in (edit.start, edit.end))
         text = text[:start] + edit.text + text[end:]
-    # The corrected cell would fail if it still expected the mistake.
-    text = re.sub(rf"\A(\s*%%.*?) +--expect[ =]+{kind}(?![\w-])", r"\1", text)
     # A line that is only added or moved needs its neighbours, to show where it goes.
     context = int(any(edit.start == edit.end for edit in edits))
     changes = list(difflib.unified_diff(source.lines, text.split("\n"), n=context, lineterm=""))[2:]
     diff = "\n".join(line for line in changes if line.strip() and not line.startswith("@@"))
+    # The corrected cell would fail if it still expected the mistake.
+    text = re.sub(rf"\A(\s*%%.*?) +--expect[ =]+{kind}(?![\w-])", r"\1", text)
     return Fix(source.label, diff, text, source.is_cell)

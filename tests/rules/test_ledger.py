@@ -1,5 +1,7 @@
 """How each parameter was updated, and by which line."""
 
+from pathlib import Path
+
 import pytest
 from programs import run_both
 
@@ -113,3 +115,16 @@ def test_a_target_network_that_is_loaded_has_changed(cut):
         "in-place",
         "target.load_state_dict(online.state_dict())",
     )
+
+
+@pytest.mark.parametrize(
+    ("case", "name", "how"),
+    [
+        ("fast-weights-in-the-loop-variable", "net.0.weight", "in-place"),
+        ("iterated-attack-with-projection", "adv", "rebound"),
+    ],
+)
+def test_a_new_tensor_that_is_meant_is_not_called_lost(case, name, how):
+    path = Path(__file__).parents[1] / "cases" / "correct" / f"{case}.py"
+    updates = run_both(path.read_text(encoding="utf-8")).report.updates
+    assert {update.name: update.how for update in updates}[name] == how

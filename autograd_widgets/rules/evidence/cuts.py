@@ -86,11 +86,13 @@ def ways_in(trace: Trace, value: int) -> list[Op]:
 
 
 def _as_an_operand(trace: Trace, op: Op, exits: list[Op]) -> list[Op]:
-    """The exits that gave the very number that an op takes, or that a sum's line reads."""
+    """The exits that gave the very number that an op takes, or that its line works with."""
     numbers = [argument for argument in op.args if type(argument) is float]
     exact = [e for e in exits if e.result in numbers and e.result not in (0, 1)]
-    if exact or not numbers or op.name not in families.SUMS:
+    if exact or not numbers:
         return exact
+    if op.name not in families.SUMS:  # as in `x / math.exp(log_t)`
+        return [e for e in exits if op.site.node in list(syntax.enclosing(e.site.node))]
     statements = origins.feeding([op.site])
     read = syntax.names_read(op.site.node) - {naming.name(trace, v) for v in op.inputs}
     feeding = (e for e in exits if e.site.statement in statements)

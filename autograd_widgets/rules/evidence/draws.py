@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from autograd_widgets.model import families
 from autograd_widgets.model.ops import Op
@@ -15,14 +15,7 @@ from autograd_widgets.rules.evidence.cuts import Cut
 def unreparameterised(trace: Trace, call: Pass, found: list[Cut]) -> Iterator[Cut]:
     """As in a VAE with `sample()`: only the KL term then trains the encoder."""
     reached = trace.leaves_of(call)
-    # `torch.normal(mean, std)` stays in the graph, and sends zeros back.
-    direct = (
-        op for op in trace.makers(sorted(trace.graph_behind(*call.roots))) if op.name == "normal"
-    )
-    found = found + [
-        Cut(op, op.inputs[0], False) for op in direct if trace.any_requires_grad(op.inputs[:1])
-    ]
-    for cut in {cut.op.site: cut for cut in reversed(found) if cut.op.name == "normal"}.values():
+    for cut in _around_a_learnt_mean(trace, call, found):
         source = cuts.parameters_behind(trace, cut)
         if cut.is_target or cut_words.is_turned_off(cut.op) or not source & reached:
             continue
@@ -30,6 +23,22 @@ def unreparameterised(trace: Trace, call: Pass, found: list[Cut]) -> Iterator[Cu
         is_fed_back = bool(takers & source)  # as a forecaster takes its own samples
         if takers & reached and not is_fed_back and not _is_scored(trace, cut.op):
             yield cut
+
+
+def _around_a_learnt_mean(trace: Trace, call: Pass, found: list[Cut]) -> Iterable[Cut]:
+    """One draw from each line. Noise around a fixed mean is meant to be a constant."""
+    firsts = {cut.op.site: cut for cut in reversed(found) if _is_from_its_mean(cut)}
+    for op in trace.makers(sorted(trace.graph_behind(*call.roots))):
+        # `torch.normal(mean, std)` stays in the graph, and sends zeros back.
+        if op.name == "normal" and trace.any_requires_grad(op.inputs[:1]):
+            cut = Cut(op, op.inputs[0], is_target=False)
+            if _is_from_its_mean(cut):
+                firsts.setdefault(op.site, cut)
+    return firsts.values()
+
+
+def _is_from_its_mean(cut: Cut) -> bool:
+    return cut.op.name == "normal" and cut.op.tensor_argument(0, "mean") == cut.attached
 
 
 def _weights_after(trace: Trace, draw: Op) -> frozenset[int]:

@@ -41,6 +41,8 @@ def _follow(trace: Trace, move: Move, result: int) -> Rebinding:
     leaves = [heir for heir in heirs if heir.is_parameter]
     heir = (leaves or heirs)[-1]
     outcome = _outcome(trace, op, old, heirs, variable)
+    if outcome == "broken" and (move.alignment or 0) > 0 and trace.failure is None:
+        outcome = "leaf"  # an attack, which makes its input require grad again for each step
     return Rebinding(move, outcome, site, variable, heir, trace.tensors(h.id for h in heirs))
 
 
@@ -79,7 +81,8 @@ def _outcome(trace: Trace, op: Op, old: Value, heirs: list[Value], variable: str
     if not variable or ends_unseen:
         return "aside"
     if is_trained_on:
-        return "attached" if heirs[0].requires_grad else "aside"
+        takes_over = heirs[0].requires_grad and old.tensor not in trace.changed
+        return "attached" if takes_over else "aside"
     # The next op of the same update takes it further, or it is used, as an adversarial example is.
     is_put_to_use = any(user.id in trace.moving_ops or user.name not in _IDLE for user in users)
     if is_put_to_use or old.tensor in trace.changed:

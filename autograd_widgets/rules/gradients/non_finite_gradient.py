@@ -28,12 +28,13 @@ from autograd_widgets.rules.diagnosis import Diagnosis
 from autograd_widgets.rules.evidence import first_nan, origins, words
 
 _POSITIVE = (
-    "keep its input away from 0 and from negative numbers, with `.clamp(min=1e-8)` or `+ 1e-8`"
+    "keep its input above 0, with `.clamp(min=1e-8)`; `+ 1e-8` will do if it is never negative"
 )
 _DIVISOR = "keep the divisor away from 0, with `+ 1e-8` or `.clamp(min=1e-8)`"
 _INSIDE = "keep its input inside the open range, with `.clamp(-1 + 1e-6, 1 - 1e-6)`"
 _OPEN_ROW = (
-    "a row is `-inf` throughout; leave each row one open place, or mask with a large finite number"
+    "a row is `-inf` throughout; "
+    "check that `dim` is the one that the mask runs along, and leave each row one open place"
 )
 _CURES = {
     **dict.fromkeys(("sqrt", "rsqrt", "pow", "log2", "log10"), _POSITIVE),

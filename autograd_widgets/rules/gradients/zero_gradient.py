@@ -23,7 +23,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import partial
 
-from autograd_widgets.model import families, syntax
+from autograd_widgets.model import families, naming, syntax
 from autograd_widgets.model.graph import Numbers
 from autograd_widgets.model.ops import Op
 from autograd_widgets.model.passes import Pass
@@ -129,10 +129,13 @@ def _constant(trace: Trace, op: Op) -> tuple[str, str] | None:
     """Why an op has no slope whatever numbers it is given, and the cure."""
     name, shape = words.op_name(op), trace.shape(op.inputs[0])
     if op.name in families.STEP_FUNCTIONS or op.kwargs.get("rounding_mode"):
+        operand = naming.operand(trace, op, op.inputs[0])
+        smooth = syntax.bracketed(operand) if operand else "x"
+        hard = op.site.text if operand else f"x.{name}()"
         return (
             f"`{name}` is flat between its jumps",
             "use a smooth stand-in such as `tanh` or `sigmoid`, "
-            f"or pass the gradient straight through: `x + (x.{name}() - x).detach()`",
+            f"or pass the gradient straight through: `{smooth} + ({hard} - {smooth}).detach()`",
         )
     is_softmax = op.name in ("softmax", "log_softmax")
     if is_softmax and shape and shape[links.softmax_dimension(op, len(shape))] == 1:

@@ -137,14 +137,15 @@ def _constant_gradient(trace: Trace, backward: Op, call: Pass) -> Diagnosis | No
             continue
         if not (fails or _goes_through_a_model(trace, inner)):
             continue  # the derivative of a fixed function, which may well be a target
-        site = trace.caller(inner).site
+        site, effect = trace.caller(inner).site, "the part of the loss that uses it trains nothing"
+        if fails:
+            effect = "it cannot be differentiated again"
         code = site.text.removesuffix(")") + ", create_graph=True)"
         code = code.replace("create_graph=False, ", "").replace("retain_graph=False, ", "")
         return Diagnosis(
             "error" if fails else "warning",
             site,
-            "this gradient goes into the loss, but it is taken without a graph, "
-            "so that part of the loss trains nothing",
+            f"this gradient is taken without a graph, so {effect}",
             "pass `create_graph=True`, which makes the gradient differentiable",
             story=(("backward starts here", backward.site),),
             edits=(None if inner.fills_grad else diagnosis.replace(site, code),),

@@ -195,7 +195,8 @@ def _diagnosis(
     trace: Trace, site: Site, change: Change, use: Op | None = None, hoard: str = ""
 ) -> Diagnosis:
     live, code = words.tensors_named(trace, [change.tensor]), _real_copy(site)
-    saved = f"every entry of `{hoard}`" if hoard else f"`{next(iter(site.targets), site.text)}`"
+    name = (*site.bound_names, *site.targets, site.text)[0]
+    saved = f"every entry of `{hoard}`" if hoard else f"`{name}`"
     roughly = "take a real copy of each tensor, with `.detach().clone()`"
     return Diagnosis(
         "warning",

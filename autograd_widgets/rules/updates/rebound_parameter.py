@@ -55,8 +55,7 @@ _BLENDS = families.ARITHMETIC | families.CLAMPS | {"lerp"}
 def check(trace: Trace) -> Iterator[Diagnosis]:
     by_site: dict[Site, list[Rebinding]] = defaultdict(list)
     for rebinding in rebindings(trace):
-        is_attack = (rebinding.move.alignment or 0) > 0 and trace.failure is None
-        if rebinding.outcome == "stranded" or (rebinding.outcome == "broken" and not is_attack):
+        if rebinding.outcome in ("stranded", "broken"):
             by_site[rebinding.site].append(rebinding)
     for site, group in by_site.items():
         yield _lost_update(trace, site, group)
