@@ -7,7 +7,7 @@ from contextlib import ExitStack
 from typing import Any
 
 from autograd_widgets.magics.arguments import Request
-from autograd_widgets.model.quiet import describe_fault
+from autograd_widgets.model.quiet import collection_put_off, describe_fault
 from autograd_widgets.model.results import Results
 from autograd_widgets.record import tracebacks
 from autograd_widgets.record.patches import replaced
@@ -64,7 +64,8 @@ class WatchedCell:
         if request.output:
             self._shell.user_ns[request.output] = report
         try:
-            report._ipython_display_()  # `display` would show a fault as the cell's traceback
+            with collection_put_off():  # the first report imports the widget libraries
+                report._ipython_display_()  # `display` would show a fault as the cell's traceback
         except Exception as error:
             print(describe_fault("the display of the report", error), file=sys.stderr)
         return report

@@ -54,6 +54,7 @@ class Tape:
         self.vault = Vault(1024 if generous else 32)
         self.largest_source = (256 if generous else 2) * MEGABYTE
         self.largest_result = 256 * MEGABYTE if generous else MEGABYTE // 4
+        self.is_sparing = False  # in a look at a loop that runs on, inputs count as results
         self.functions: dict[int, Callable[..., Any]] = {}  # by op
         self.random_states: dict[int, tuple[torch.device, torch.Tensor]] = {}  # by op
         self.sums: dict[int, torch.Tensor | float] = {}  # of values too large to copy, for NaNs

@@ -139,7 +139,7 @@ class Log:
     def _copy(self, value: Value, tensor: torch.Tensor) -> None:
         tape = self.tape
         is_source = value.op is None or not value.requires_grad or value.is_leaf
-        largest = tape.largest_source if is_source else tape.largest_result
+        largest = tape.largest_source if is_source and not tape.is_sparing else tape.largest_result
         if not tape.vault.keep(value.id, tensor, largest) and value.is_float and is_plain(tensor):
             total = tensor.detach().sum()  # on an accelerator, reading it would have to wait
             tape.sums[value.id] = total.item() if total.is_cpu else total

@@ -11,8 +11,8 @@ import torch
 from autograd_widgets import torch_internals as internals
 
 MOST_POINTS = 400
-READ_EVERY_STEP_UNTIL = 2000
-LATER_STRIDE = 16
+READ_EVERY_STEP_UNTIL = 1000
+LATER_STRIDE = 32
 
 
 class Curve:

@@ -246,6 +246,7 @@ class Recorder:
                 self.curves[site] = Curve(caller.f_code)
             if (self.curves[site].turns_bad(step, loss) or is_due) and not state.recording:
                 state.open_window(thorough=False)
+                state.tape.is_sparing = is_due and step > 1
             self._quiet_until[site] = min(
                 self.curves[site].next_read, state.schedule.next_return(site)
             )

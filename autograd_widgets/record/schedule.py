@@ -13,7 +13,7 @@ OPS_IN_WINDOW = 120_000
 OPS_WITHOUT_GRAPH = 5_000  # in a row; such code is preparing data or running inference
 OPS_IN_ALL = 250_000
 _COST_OF_PASS = 25  # in calls
-_NUMBERS_PER_CALL = 1000  # copying and comparing so many costs about as much as a call
+_NUMBERS_PER_CALL = 500  # copying and comparing so many costs about as much as a call
 
 
 class Schedule:

@@ -69,6 +69,7 @@ class State:
             if not self.recording:
                 self.log.window += 1
             self.recording = True
+            self.tape.is_sparing = False
             self.schedule.open_window(thorough)
 
     def cut_window(self) -> None:

@@ -7,6 +7,8 @@ are compared by the CPU time of the kernel and its children. Linux only.
 
 import argparse
 import ast
+import compileall
+import importlib.util
 import json
 import os
 import statistics
@@ -133,5 +135,8 @@ if __name__ == "__main__":
     parser.add_argument("parts", nargs="+", choices=parts)
     parser.add_argument("--repeats", type=int, default=3)
     options = parser.parse_args()
+    # An install has bytecode. A checkout may not, and would be compiled at every start.
+    (package,) = importlib.util.find_spec("autograd_widgets").submodule_search_locations
+    compileall.compile_dir(package, quiet=1)
     for name in options.parts:
         parts[name](options.repeats)
