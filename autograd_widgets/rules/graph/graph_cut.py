@@ -1,8 +1,8 @@
 """Something between a parameter and the loss passes on numbers but no gradient.
 
-`detach()`, `.item()`, `.data`, NumPy, a new tensor made from old numbers, `argmax` and comparisons
-all drop the graph. Cutting targets, metrics and the state of truncated backpropagation is fine, and
-so is a straight-through estimator.
+`detach()`, `.item()`, `.data`, NumPy, a new tensor made from old numbers, `argmax`, comparisons and
+a distribution's `sample()` all drop the graph. Cutting targets, metrics and the state of truncated
+backpropagation is fine, and so is a straight-through estimator.
 
 Wrong:
 
