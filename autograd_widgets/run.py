@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping
 from types import FrameType, TracebackType
 from typing import Any
 
+from autograd_widgets import torch_internals
 from autograd_widgets.diagnose import diagnose
 from autograd_widgets.model.options import Options
 from autograd_widgets.model.quiet import collection_put_off, describe_fault, interrupts_held
@@ -92,6 +93,7 @@ class Session:
             self._recorder.stop()
 
     def results(self, error: BaseException | None, displayed: object = None) -> Results:
+        restore = torch_internals.observation_restorer()
         try:
             with collection_put_off():  # each full collection would walk all of torch's objects
                 trace = closing.final_trace(self._recorder, self._cells.history(), error, displayed)
@@ -100,6 +102,8 @@ class Session:
             return Results(
                 "nothing was checked", unchecked=(describe_fault("the diagnosis", fault),)
             )
+        finally:
+            restore()
 
     def _announce(self) -> None:
         """Say that the backward pass about to start will fail."""

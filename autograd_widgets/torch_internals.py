@@ -84,6 +84,13 @@ def foreign_interpreter() -> str:
     return ""
 
 
+def observation_restorer() -> Callable[[], object]:
+    """A call that undoes an `unobserved` block which an interrupt kept from ending."""
+    block = unobserved()
+    with block:  # it notes today's state, and sets that at every exit
+        return functools.partial(block.__exit__, None, None, None)
+
+
 def hide_from_compiler(function: Callable[..., Any]) -> None:
     """Keep `torch.compile` from compiling a function of ours when a graph break lands in it.
 

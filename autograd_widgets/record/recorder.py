@@ -74,6 +74,7 @@ class Recorder:
         with self.state.guard("the search for names"):
             self.state.learn_names(None)
         enter, undo = self._installed.enter_context, self._installed.callback
+        undo(internals.observation_restorer())
         for owner, name, form in _WAYS_TO_BACKWARD:
             enter(intercepted(owner, name, partial(self._on_backward, form), self._gate))
         enter(intercepted(torch.nn.Module, "eval", self._on_eval))

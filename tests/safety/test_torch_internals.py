@@ -125,3 +125,11 @@ def test_a_modules_members_and_its_call():
     assert {"weight", "running_mean", "eps"} <= dict(internals.module_members(net)).keys()
     assert internals.MODULE_CALL_CODE.co_varnames[0] == "self"
     assert internals.FUNCTION_BASE in torch.autograd.Function.__mro__[:2]
+
+
+def test_a_block_that_never_ended_can_be_undone():
+    restore = internals.observation_restorer()
+    internals.unobserved().__enter__()
+    was_enabled = torch._C._is_torch_function_enabled()
+    restore()
+    assert (was_enabled, torch._C._is_torch_function_enabled()) == (False, True)
