@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import ast
 import math
-from collections import Counter
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
 
 from autograd_widgets.dataflow import faults
 from autograd_widgets.experiments.memory import Memory, graphs
@@ -62,6 +62,13 @@ def _telling_pass(trace: Trace, marked: Sequence[int]) -> Pass | None:
     return max(passes, key=interest, default=None)
 
 
+def _edges(call: Pass) -> Iterable[tuple[int, int, int]]:
+    """Each as a node, its result's slot, and the node that takes that result."""
+    own = [(*edge, index) for index, node in enumerate(call.nodes) for edge in node.nexts if edge]
+    slots = {(source, to): slot for source, slot, to in reversed(own)} if call.wires else {}
+    return [(source, slots.get((source, to), 0), to) for source, to in call.wires] or own
+
+
 class _Builder:
     def __init__(self, trace: Trace) -> None:
         self._trace = trace
@@ -69,6 +76,9 @@ class _Builder:
         self._times: dict[str, float] = {}  # of the nodes that have a place in the forward order
         self._edges: dict[tuple[str, str], Edge] = {}
         self._ids: list[str] = []  # of each autograd node
+        self._torch_names: dict[str, str] = {}
+        self._kept: dict[str, list[str]] = defaultdict(list)
+        self._failing: set[str] = set()
         self._known_scopes: dict[object, tuple[Scope, ...]] = {}
         self._call_sites: dict[object, int] = {}
         self._known = trace.ask(SmallValues).by_value
@@ -79,18 +89,12 @@ class _Builder:
         for index, node in enumerate(call.nodes):  # an op's last node comes first
             key = self._add_autograd_node(node, index)
             self._ids.append(key)
-            shown = self._nodes[key]
-            saved = tuple(
-                self._saved(node, *each, counts[node.op] == 1) for each in node.saved[:MOST_SAVED]
-            )
-            self._nodes[key] = shown._replace(
-                torch_name=shown.torch_name or node.name,
-                saved=(shown.saved + saved)[:MOST_SAVED],
-                is_failing=shown.is_failing or bool(call.fault and call.fault.node == index),
-            )
-        own = [(edge[0], n) for n, node in enumerate(call.nodes) for edge in node.nexts if edge]
-        for source, target in call.wires or own:
-            slot = next((e[1] for e in call.nodes[target].nexts if e and e[0] == source), 0)
+            self._torch_names.setdefault(key, node.name)
+            for role, shape in node.saved[:MOST_SAVED]:
+                self._kept[key].append(self._saved(node, role, shape, counts[node.op] == 1))
+        if call.fault and call.fault.node is not None:
+            self._failing.add(self._ids[call.fault.node])
+        for source, slot, target in _edges(call):
             shapes = call.nodes[source].shapes
             self._connect(self._ids[source], self._ids[target], shapes[slot] if shapes else None)
         for op in sorted({node.op for node in call.nodes if node.op is not None}):
@@ -209,14 +213,14 @@ class _Builder:
         return self._known_scopes[op.modules]
 
     def _connect(self, source: str, target: str, shape: Shape | None, carries: bool = True) -> None:
-        if source != target:
-            self._edges.setdefault((source, target), Edge(source, target, shape, carries))
+        if source != target and (source, target) not in self._edges:
+            self._edges[source, target] = Edge(source, target, shape, carries)
 
     def add_history(self, last: Op, is_failing: bool = False) -> None:
         """What led to an op, from our own record: for a graph that torch never finished."""
         trace, pending = self._trace, [last]
         key = self._add_op(last)
-        self._nodes[key] = self._nodes[key]._replace(is_failing=is_failing)
+        self._failing.update([key] * is_failing)
         while pending:
             op = pending.pop()
             for value in op.inputs:
@@ -252,6 +256,9 @@ class _Builder:
         roots = {self._root_key(root) for root in call.roots} if call else set()
         nodes = (
             self._nodes[key]._replace(
+                torch_name=self._torch_names.get(key, ""),
+                saved=tuple(self._kept.get(key, ())[:MOST_SAVED]),
+                is_failing=key in self._failing,
                 gradient=gradients.get(key),
                 bytes=kept.get(key, 0),
                 is_root=key in roots,

@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator
 
 from autograd_widgets.model import families, syntax
+from autograd_widgets.model.memo import once_per_trace
 from autograd_widgets.model.ops import ALIAS, OVERWRITTEN, Op, Ref
 from autograd_widgets.model.passes import Pass
 from autograd_widgets.model.source import Site
@@ -26,15 +27,26 @@ def returned_through(op: Op) -> Iterator[Site]:
 
 def is_result_of_site(trace: Trace, op: Op) -> bool:
     """False for an op that a library call ran on the way to its result."""
-    following = () if op.is_direct else trace.ops[op.id + 1 : op.id + 8]
-    return not any(
-        later.stack == op.stack and any(trace.values[value].op == op.id for value in later.inputs)
-        for later in following
-    )
+    if op.is_direct:
+        return True
+    users = (trace.users(value) for value in op.outputs if trace.values[value].op == op.id)
+    return not any(u.id < op.id + 8 and u.stack == op.stack for each in users for u in each[:8])
 
 
 def variable(trace: Trace, value: int) -> str:
     """The variable that held a value, or nothing."""
+    known = _variables(trace)
+    if value not in known:
+        known[value] = _variable(trace, value)
+    return known[value]
+
+
+@once_per_trace
+def _variables(_: Trace) -> dict[int, str]:
+    return {}
+
+
+def _variable(trace: Trace, value: int) -> str:
     op, tensor = trace.maker(value), trace.tensor(value)
     if op and op.name not in (ALIAS, OVERWRITTEN) and not trace.values[value].is_parameter:
         if op.written:
