@@ -10,7 +10,7 @@ import ctypes
 import functools
 import itertools
 import sys
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import torch
@@ -233,6 +233,8 @@ def module_members(module: torch.nn.Module) -> Iterator[tuple[str, object]]:
 # Graph nodes
 
 _SAVED = "_raw_saved_"
+_saved_names: dict[type, tuple[str, ...]] = {}
+_CUSTOM_NODE = torch.autograd.function.BackwardCFunction
 
 
 def sequence_number(node: Any) -> int:
@@ -248,13 +250,11 @@ def gradient_slots(node: Any) -> list[Any] | None:
 
 
 def saved_names(node: object) -> tuple[str, ...]:
-    node_type: Any = type(node)
-    return _saved_names(node_type)
-
-
-@functools.cache
-def _saved_names(node_type: Hashable) -> tuple[str, ...]:
-    return tuple(name.removeprefix(_SAVED) for name in dir(node_type) if name.startswith(_SAVED))
+    if (kind := type(node)) not in _saved_names:
+        _saved_names[kind] = tuple(
+            n.removeprefix(_SAVED) for n in dir(kind) if n.startswith(_SAVED)
+        )
+    return _saved_names[kind]
 
 
 def _raw_saved(node: Any, name: str) -> tuple[Any, ...]:
@@ -275,19 +275,20 @@ def may_run_unpack_hook(node: Any, name: str, if_unknown: bool = True) -> bool:
 
 def unpack_saved(node: Any, name: str) -> list[torch.Tensor]:
     """Raises as backward would, if the tensors were freed or overwritten."""
-    is_custom = is_custom_function(node)
-    saved = node.saved_tensors if is_custom else getattr(node, "_saved_" + name)
-    return [t for t in (saved if isinstance(saved, tuple) else (saved,)) if t is not None]
+    saved = node.saved_tensors if is_custom_function(node) else getattr(node, "_saved_" + name)
+    if isinstance(saved, tuple):
+        return [tensor for tensor in saved if tensor is not None]
+    return [] if saved is None else [saved]
 
 
 def peek_saved(node: Any, name: str) -> list[torch.Tensor]:
     """The saved tensors with no check of their versions; empty if this torch cannot tell."""
-    found = (getattr(raw, "data", None) for raw in _raw_saved(node, name))
-    return [tensor for tensor in found if isinstance(tensor, torch.Tensor)]
+    raws = _raw_saved(node, name)
+    return [data for raw in raws if isinstance(data := getattr(raw, "data", None), torch.Tensor)]
 
 
 def is_custom_function(node: Any) -> bool:
-    return isinstance(node, torch.autograd.function.BackwardCFunction)
+    return isinstance(node, _CUSTOM_NODE)
 
 
 def _is_written_view(tensor: torch.Tensor) -> bool:

@@ -40,7 +40,7 @@ class FlowWatch:
         self.left_out: set[int] = set()
 
     def attach(self, graph: LiveGraph, is_thrifty: bool) -> None:
-        self.left_out = graph.repeated_simple_nodes() if is_thrifty else set()
+        self.left_out = graph.repeated_simple_nodes if is_thrifty else set()
         for index, node in enumerate(graph.nodes):
             if index in self.left_out:
                 continue

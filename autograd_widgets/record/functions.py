@@ -35,7 +35,8 @@ class Functions:
                 if internals.FUNCTION_BASE is not torch.autograd.Function:
                     caller = caller.f_back  # and past `Function.apply`
                 call = Call(cls.__name__, writes=False, is_method=False, may_draw=False)
-                pending = self._operations.before(call, None, args, kwargs, caller)
+                path = state.locator.path(caller)
+                pending = self._operations.before(call, None, args, kwargs, caller, path)
                 for value, tensor in zip(pending.inputs, pending.tensors) if pending else ():
                     if not state.tape.has(value.id):
                         state.tape.vault.keep(value.id, tensor, state.tape.largest_source)

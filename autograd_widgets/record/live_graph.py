@@ -9,6 +9,7 @@ import types
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import torch
@@ -61,6 +62,7 @@ class LiveGraph:
         found = (self.leaf(index) for index, nexts in enumerate(self.nexts) if not nexts)
         return [leaf for leaf in found if leaf is not None]
 
+    @cached_property
     def repeated_simple_nodes(self) -> set[int]:
         """In a large graph: those that make no NaN or wrong shape, past the first of each kind."""
         counts: Counter[str] = Counter()
@@ -97,16 +99,19 @@ def walk(roots: Sequence[torch.Tensor]) -> LiveGraph | None:
     nodes: list[Any] = list({id(n): n for root in roots if (n := root.grad_fn)}.values())
     numbers = {id(node): index for index, node in enumerate(nodes)}
     entries = [(numbers[id(root.grad_fn)], root.output_nr) for root in roots if root.grad_fn]
-    nexts = []
+    nexts, count = [], len(nodes)
     for node in nodes:  # it grows as this runs
         edges: list[tuple[int, int] | None] = []
         for to, slot in node.next_functions:
-            if to is not None and id(to) not in numbers:
-                numbers[id(to)] = len(nodes)
+            if to is None:
+                edges.append(None)
+                continue
+            if (number := numbers.setdefault(id(to), count)) == count:
                 nodes.append(to)
-            edges.append(None if to is None else (numbers[id(to)], slot))
+                count += 1
+            edges.append((number, slot))
         nexts.append(tuple(edges))
-        if len(nodes) > LARGEST:
+        if count > LARGEST:
             return None
     return LiveGraph(nodes, nexts, entries)
 

@@ -116,14 +116,15 @@ class Log:
     ) -> Value:
         where, is_gradient = addresses(tensor), written and op is None
         shape, is_leaf = where[-2:]
-        storage = self._storage(tensor, is_apart=is_gradient or (is_leaf and tensor.requires_grad))
+        requires_grad = tensor.requires_grad
+        storage = self._storage(tensor, is_gradient or (is_leaf and requires_grad), where[1])
         value = Value(
             len(self.values),
             next(self._serials) if serial is None else serial,
             storage.serial,
             shape,
             dtype_name(tensor.dtype),
-            tensor.requires_grad,
+            requires_grad,
             is_leaf,
             op,
             len(self.ops) if op is None else op,
@@ -145,7 +146,7 @@ class Log:
             self.tape.unread.add(value.id)
         # Reading the `grad_fn` of a view whose base was written rebuilds it, and can raise.
         maker = None if op is None or is_leaf else self.ops[op]
-        if maker and maker.grad_enabled and maker.name != OVERWRITTEN:
+        if maker is not None and maker.grad_enabled and maker.name != OVERWRITTEN:
             node = internals.sequence_number(tensor.grad_fn)
             self.tape.node_keys[value.id] = node, tensor.output_nr
         return value
@@ -165,8 +166,10 @@ class Log:
         """Something that we did not record, such as an optimizer's step, wrote this memory."""
         self._storage(tensor).outdated = len(self.values) - 1
 
-    def _storage(self, tensor: torch.Tensor, is_apart: bool = False) -> _Storage:
-        address = internals.storage_address(tensor) or -id(tensor)
+    def _storage(
+        self, tensor: torch.Tensor, is_apart: bool = False, address: int | None = None
+    ) -> _Storage:
+        address = address or internals.storage_address(tensor) or -id(tensor)
         whole = self._storages.get(address)
         if whole is None:
             _, pin = internals.pin_storage(tensor) or (None, None)
@@ -252,12 +255,11 @@ class Log:
             self.dropped.add(earlier[0])
         self._last_results[op.site, op.name] = op.outputs[0], self._entries[id(tensor)].storage
 
-    def claim_nodes(self, op: int, first: int) -> None:
-        """The graph nodes numbered from `first` until now belong to an op."""
-        end = internals.next_sequence_number()
-        if end > first and (not self._node_starts or first >= self._node_ranges[-1][0]):
-            self._node_starts.append(first)
-            self._node_ranges.append((end, op))
+    def claim_nodes(self, op: int, made: range) -> None:
+        """The graph nodes with these numbers belong to an op."""
+        if not self._node_starts or made.start >= self._node_ranges[-1][0]:
+            self._node_starts.append(made.start)
+            self._node_ranges.append((made.stop, op))
 
     def op_of_node(self, node: Any) -> int | None:
         number = internals.sequence_number(node)

@@ -26,7 +26,8 @@ _invoke: Run = lambda function, args, kwargs: function(*args, **kwargs)  # noqa:
 class Mode(TorchFunctionMode):
     def __init__(self, listener: Listener) -> None:
         super().__init__()
-        self.depth = 0  # inside the handler the mode is off the stack, and must not be moved
+        self.is_placed = False
+        self._depth = 0  # inside the handler the mode is off the stack, and must not be moved
         self.met_compiler = False
         self._listener = listener
         self._process = forks.depth
@@ -51,11 +52,18 @@ class Mode(TorchFunctionMode):
         run = self.trampoline(caller)
         if in_python:  # it may warn about a caller further out, as softmax does
             run = partial(_nested, [run, *map(self.trampoline, _callers_of(caller))])
-        self.depth += 1
+        self._depth += 1
         try:
             return self._listener(call, func, args, kwargs, dispatch.past_torchs_modes(caller), run)
         finally:
-            self.depth -= 1
+            self._depth -= 1
+
+    def place(self, present: bool) -> bool:
+        """Returns whether the mode was there."""
+        if not internals.CAN_RECORD or self._depth:
+            return False
+        self.is_placed = present
+        return internals.place_mode(self, present)
 
     def forget(self) -> None:
         self._trampolines.clear()

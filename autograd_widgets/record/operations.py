@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+from math import prod
 from operator import attrgetter
 from types import FrameType
 from typing import Any, NamedTuple
@@ -24,7 +25,7 @@ from autograd_widgets.record.state import State
 _ZERO_GRAD = inspect.unwrap(torch.optim.Optimizer.zero_grad).__code__
 _CHANGE_FLAGS = ("set_requires_grad", "set_data")
 _READS_LITTLE = families.BOOKKEEPING | families.DISPLAYS | {"numpy", "array", *_CHANGE_FLAGS}
-_size = attrgetter("size")
+_shape, _id = attrgetter("shape"), attrgetter("id")
 
 
 class Pending(NamedTuple):
@@ -40,8 +41,9 @@ class Pending(NamedTuple):
     targets: list[torch.Tensor]  # what it will write into
     parameters: list[tuple[Value, torch.Tensor, Reading]]  # the targets that are parameters
     random_state: tuple[torch.device, torch.Tensor] | None
+    reads_much: bool  # an input is large
     first_node: int
-    caller: FrameType
+    path: int
 
 
 class Operations:
@@ -54,12 +56,18 @@ class Operations:
         self._state = state
 
     def before(
-        self, call: Call, function: Any, args: Any, kwargs: dict[str, Any], caller: FrameType
+        self,
+        call: Call,
+        function: Any,
+        args: Any,
+        kwargs: dict[str, Any],
+        caller: FrameType,
+        path: int,
     ) -> Pending | None:
         state = self._state
         if call.name == "grad" and caller.f_code is _ZERO_GRAD and self._only_asks(args[0], caller):
             return None
-        context = state.locate(caller, self.in_step)
+        context = state.locate(caller, path, self.in_step)
         if context is None:
             return None
         tensors: list[torch.Tensor] = []
@@ -67,11 +75,13 @@ class Operations:
 
         def refer(tensor: torch.Tensor) -> int:
             tensors.append(tensor)
-            inputs.append(state.value_of(tensor))
-            return inputs[-1].id
+            inputs.append(value := state.value_of(tensor))
+            return value.id
 
         plain_args = tuple([template(argument, refer) for argument in args])
-        plain_kwargs = {key: template(argument, refer) for key, argument in kwargs.items()}
+        plain_kwargs = (
+            {key: template(each, refer) for key, each in kwargs.items()} if kwargs else {}
+        )
         targets = list(tensors_in(kwargs["out"])) if "out" in kwargs else []
         if call.writes or kwargs.get("inplace"):
             targets += tensors_in(args[0]) if args else tensors[:1]
@@ -86,9 +96,10 @@ class Operations:
             self._check_range(call, context, args, kwargs)
         device = tensors[0].device if call.may_draw and tensors else None
         drawn_from = (device, random_state(device)) if device else None
+        reads_much = bool(inputs) and max(map(prod, map(_shape, inputs))) > LARGE
         return Pending(
             *(call, function, context, tensors, inputs, plain_args, plain_kwargs),
-            *(targets, parameters, drawn_from, internals.next_sequence_number(), caller),
+            *(targets, parameters, drawn_from, reads_much, internals.next_sequence_number(), path),
         )
 
     def _only_asks(self, parameter: torch.Tensor, zero_grad: FrameType) -> bool:
@@ -105,14 +116,45 @@ class Operations:
             self.out_of_range = OutOfRange(len(self._state.log.ops), value, number, low, high)
 
     def after(self, pending: Pending, result: Any) -> Op:
-        state, log, call = self._state, self._state.log, pending.call
-        if call.name == "grad":
+        state, log, name = self._state, self._state.log, pending.call.name
+        if name == "grad":
             return self._read_gradient(pending, result)
+        tensors = pending.tensors[:1] if name in _CHANGE_FLAGS else pending.targets
+        if (
+            not tensors
+            and type(result) is torch.Tensor
+            and id(result) not in map(id, pending.tensors)
+        ):
+            tensors = fresh = [result]  # as most calls do, it made one new tensor
+            op = self._add(pending, (len(log.values),), ())
+            log.add_value(result, op.id)
+        else:
+            tensors = tensors or list(tensors_in(result))
+            op, fresh = self._add_with_results(pending, tensors, result)
+        if fresh and not op.written and name in families.BLENDS:
+            log.note_result(op, fresh[0])
+        if pending.reads_much:
+            self._note_reads(op, pending)
+        log.tape.functions[op.id] = pending.function
+        if pending.random_state:
+            log.tape.random_states[op.id] = pending.random_state
+        if op.written and not state.saves_through_hooks:
+            log.tape.plain_writes.add(op.id)
+        self._follow_updates(op, pending, tensors)
+        if name == "detach":
+            state.skim.note_cut(pending.inputs[0])
+        if limit := state.schedule.count_op(self._note_graph(op, pending, fresh)):
+            state.cut_window()
+            state.skip(f"Recording paused after {limit}; the cell ran on.")
+        return op
+
+    def _add_with_results(
+        self, pending: Pending, tensors: list[torch.Tensor], result: Any
+    ) -> tuple[Op, list[torch.Tensor]]:
+        """Also returns those of the tensors that hold something new."""
+        state, log = self._state, self._state.log
         known = {id(tensor): value for tensor, value in zip(pending.tensors, pending.inputs)}
         written = {id(target) for target in pending.targets}
-        tensors = pending.targets or list(tensors_in(result))
-        if call.name in _CHANGE_FLAGS:
-            tensors = pending.tensors[:1]
         fresh = [t for t in tensors if id(t) in written or not _is_as_it_was(t, known.get(id(t)))]
         ids = {id(tensor): len(log.values) + index for index, tensor in enumerate(fresh)}
         outputs = tuple([ids[id(t)] if id(t) in ids else known[id(t)].id for t in tensors])
@@ -121,38 +163,37 @@ class Operations:
         for tensor in fresh:
             before = known.get(id(tensor))
             value = log.add_value(tensor, op.id, before and before.tensor, id(tensor) in written)
-            if call.name == "set_data" and value.is_parameter:
+            if op.name == "set_data" and value.is_parameter:
                 state.updates.adopt_storage(value)
-        if fresh and not written and call.name in families.BLENDS:
-            log.note_result(op, fresh[0])
-        if max(map(_size, pending.inputs), default=0) > LARGE:
-            self._note_reads(op, pending)
-        log.claim_nodes(op.id, pending.first_node)
-        log.tape.saved_bytes.weigh(
-            op.id, fresh, pending.first_node, state.saves_through_hooks, log.last_on_storage
-        )
-        log.tape.functions[op.id] = pending.function
-        if pending.random_state:
-            log.tape.random_states[op.id] = pending.random_state
-        if written and not state.saves_through_hooks:
-            log.tape.plain_writes.add(op.id)
-        moves = len(state.updates.moves)
-        afters = [state.updates.read(known[id(t)], t) for _, t, _ in pending.parameters]
-        for (parameter, _, numbers), after in zip(pending.parameters, afters):
-            state.updates.record_write(op, parameter, numbers, after)
-        state.updates.follow(op, pending.tensors, tensors)
-        if len(state.updates.moves) > moves:
-            state.schedule.count_update()
-        builds_graph = op.grad_enabled and True in [log.values[v].requires_grad for v in outputs]
-        builds_graph &= internals.next_sequence_number() > pending.first_node
-        if call.name == "detach":
-            state.skim.note_cut(pending.inputs[0])
-        if builds_graph:
-            state.skim.note(op.id, pending.caller)
-        if limit := state.schedule.count_op(builds_graph):
-            state.cut_window()
-            state.skip(f"Recording paused after {limit}; the cell ran on.")
-        return op
+        return op, fresh
+
+    def _follow_updates(self, op: Op, pending: Pending, results: list[torch.Tensor]) -> None:
+        updates, moves = self._state.updates, len(self._state.updates.moves)
+        if pending.parameters:
+            known = dict(zip(map(id, pending.tensors), pending.inputs))
+            afters = [updates.read(known[id(t)], t) for _, t, _ in pending.parameters]
+            for (parameter, _, numbers), after in zip(pending.parameters, afters):
+                updates.record_write(op, parameter, numbers, after)
+        updates.follow(op, pending.tensors, results)
+        if len(updates.moves) > moves:
+            self._state.schedule.count_update()
+
+    def _note_graph(self, op: Op, pending: Pending, fresh: list[torch.Tensor]) -> bool:
+        """Returns whether the call added to a graph."""
+        state, log = self._state, self._state.log
+        made = range(pending.first_node, internals.next_sequence_number())
+        if not made:
+            return False
+        log.claim_nodes(op.id, made)
+        if not op.grad_enabled:
+            return False
+        weigh = log.tape.saved_bytes.weigh
+        weigh(op.id, fresh, made, state.saves_through_hooks, log.last_on_storage)
+        for value in op.outputs:
+            if log.values[value].requires_grad:
+                state.skim.note(op.id, pending.path)
+                return True
+        return False
 
     def _note_reads(self, op: Op, pending: Pending) -> None:
         log = self._state.log
@@ -191,7 +232,7 @@ class Operations:
         return self._state.log.add_op(
             pending.call.name,
             pending.context,
-            tuple([value.id for value in pending.inputs]),
+            tuple(map(_id, pending.inputs)),
             pending.args,
             outputs,
             kwargs=pending.kwargs,

@@ -201,14 +201,15 @@ class Passes:
         for index, node in enumerate(graph.nodes):
             if internals.is_custom_function(node):
                 self.custom_nodes[node.name()] |= ops[index] is not None
-            leaf, slots = graph.leaf(index), internals.gradient_slots(node) or ()
+            leaf = None if graph.nexts[index] else graph.leaf(index)
+            slots = internals.gradient_slots(node) or ()
             nodes.append(
                 AutogradNode(
                     node.name().rpartition("::")[2],
                     internals.sequence_number(node),
                     ops[index],
                     None if leaf is None else state.value_of(leaf).id,
-                    tuple(() if slot.is_nested_tensor else tuple(slot.shape) for slot in slots),
+                    tuple([() if slot.is_nested_tensor else tuple(slot.shape) for slot in slots]),
                     graph.nexts[index],
                     outcome.saved.get(index, ()),
                     variables.get(id(node), ""),

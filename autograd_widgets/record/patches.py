@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -59,6 +59,15 @@ def replaced(owner: Any, name: str, replacement: object) -> Iterator[Any]:
         patch.end()
 
 
+def standing_in(
+    owner: Any, name: str, wrapper: Callable[..., Any]
+) -> AbstractContextManager[Patch]:
+    """Put in a wrapper that neither the record nor the compiler takes for the program's own."""
+    vars(wrapper)["is_intercepted"] = True
+    internals.hide_from_compiler(wrapper)
+    return replaced(owner, name, wrapper)
+
+
 @dataclass(slots=True)
 class Gate:
     """While it is shut, calls go straight to torch, as those inside a backward pass do."""
@@ -80,10 +89,8 @@ def intercepted(
             return original(*args, **kwargs)
         return active(original, args, kwargs)
 
-    vars(wrapper)["is_intercepted"] = True
-    internals.hide_from_compiler(wrapper)
     try:
-        with replaced(owner, name, wrapper) as patch:
+        with standing_in(owner, name, wrapper) as patch:
             yield patch
     finally:
-        active = None  # a `from torch.autograd import grad` in the cell keeps the wrapper
+        active = None  # a `from torch import compile` in the cell keeps the wrapper

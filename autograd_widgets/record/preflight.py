@@ -82,7 +82,7 @@ class Preflight:
         """`running` limits the check to some nodes, and `only` to one cause."""
         outcome, deadline = Outcome(), time.process_time() + SECONDS
         fed: set[tuple[int, int]] = set(graph.entries)
-        simple = graph.repeated_simple_nodes()
+        simple = graph.repeated_simple_nodes
         for index in graph.in_backward_order():
             if running is not None and index not in running:
                 continue

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -36,17 +36,13 @@ class SavedBytes:
         self,
         op: int,
         results: Sequence[torch.Tensor],
-        first_node: int,
+        made: range,
         may_be_hooked: bool,
         value_on: Callable[[torch.Tensor], Value | None],
     ) -> None:
         """Right after the call, since a graph may be freed with no backward pass."""
-        made = range(first_node, internals.next_sequence_number())
-        if not made or not torch.is_grad_enabled():
-            return
-        nodes = [tensor.grad_fn for tensor in results if tensor.requires_grad]
         blocks = []
-        for node in _among(nodes, made):
+        for node in _among(results, made):
             for tensor in self._saved_by(node, may_be_hooked):
                 address = internals.storage_address(tensor) if is_plain(tensor) else None
                 if address is None:
@@ -65,29 +61,33 @@ class SavedBytes:
     def is_alive(self, block: Block) -> bool:
         return not internals.is_freed(self._blocks[block.address][1])
 
-    def _saved_by(self, node: Any, may_be_hooked: bool) -> Iterator[torch.Tensor]:
+    def _saved_by(self, node: Any, may_be_hooked: bool) -> list[torch.Tensor]:
+        found = []
         for name in internals.saved_names(node):
             if tensors := internals.peek_saved(node, name):
-                yield from tensors
+                found += tensors
             elif internals.may_run_unpack_hook(node, name, may_be_hooked):
                 self.has_gaps = True
             else:  # older versions of torch cannot peek
                 with suppress(RuntimeError):
-                    yield from internals.unpack_saved(node, name)
+                    found += internals.unpack_saved(node, name)
         if internals.is_custom_function(node):  # as after `ctx.mask = mask`
-            yield from (item for item in vars(node).values() if isinstance(item, torch.Tensor))
+            found += (item for item in vars(node).values() if isinstance(item, torch.Tensor))
+        return found
 
 
-def _among(pending: list[Any], made: range) -> Iterator[Any]:
-    """The nodes with these sequence numbers that lie behind the given ones."""
-    left = set(made)
+def _among(results: Sequence[torch.Tensor], made: range) -> list[Any]:
+    """The nodes with these sequence numbers that lie behind the results."""
+    pending = [tensor.grad_fn for tensor in results if tensor.requires_grad]
+    left, found = set(made), []
     while pending and left:
-        node = pending.pop()
+        node: Any = pending.pop()
         if (number := internals.sequence_number(node)) in left:
             left.remove(number)
-            yield node
+            found.append(node)
             if left:
                 pending += [earlier for earlier, _ in node.next_functions]
+    return found
 
 
 def of_state(optimizer: torch.optim.Optimizer) -> int:

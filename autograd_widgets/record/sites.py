@@ -11,7 +11,7 @@ import sys
 import sysconfig
 from collections.abc import Iterator
 from types import CodeType, FrameType, TracebackType
-from typing import Any
+from typing import Any, NamedTuple
 
 import executing
 import torch
@@ -49,6 +49,9 @@ class Role(enum.Enum):
     RUNNER = enum.auto()  # IPython's; what lies above it is not the user's program
 
 
+_INSPECTED = (Role.MODULE_CALL, Role.CLIPPING)
+
+
 def is_library(filename: str) -> bool:
     if filename.startswith("<"):  # generated code, unless someone registered its text
         return filename.startswith(("<frozen", "<eval_with_key")) or filename not in linecache.cache
@@ -74,6 +77,16 @@ def locals_of(frame: FrameType) -> dict[str, Any]:
     return copy
 
 
+class Route(NamedTuple):
+    """What the frames around a call tell, whatever their variables hold."""
+
+    sites: tuple[Site, ...]  # the user's, innermost first
+    inspected: tuple[tuple[int, Role], ...]  # the calls of modules and of clipping, by depth
+    is_direct: bool
+    is_in_optimizer: bool  # with no frame of the user's further in
+    is_experiment: bool
+
+
 class Locator:
     def __init__(self, cells: Cells, base: FrameType | None) -> None:
         self.sources: dict[str, Source] = {}
@@ -82,6 +95,7 @@ class Locator:
         self._base_file = base.f_code.co_filename if base else None
         # By id, since hashing code is slow; the code is kept so that the id stays its own.
         self._roles: dict[int, tuple[Role, CodeType]] = {}
+        self._routes: dict[int, Route] = {}  # by path
         self._by_position: dict[tuple[int, int], Site] = {}
         self._by_node: dict[object, Site] = {}
         self._bytecodes: dict[int, Bytecode] = {}
@@ -125,6 +139,35 @@ class Locator:
         ):
             yield role, frame
             frame = None if frame is self.base else frame.f_back
+
+    def path(self, caller: FrameType) -> int:
+        """The same for calls that come by the same way, through all the frames around them."""
+        steps: list[int] = []
+        frame: FrameType | None = caller
+        while frame is not None:
+            code = frame.f_code
+            if code.co_name == "run_code" and self.role(code, frame.f_globals) is Role.RUNNER:
+                break
+            steps += id(code), frame.f_lasti
+            frame = None if frame is self.base else frame.f_back
+        return hash(tuple(steps))
+
+    def route(self, caller: FrameType, path: int) -> Route:
+        if path not in self._routes:
+            frames = list(self.frames(caller))
+            roles = [role for role, _ in frames]
+            is_experiment = Role.EXPERIMENT in roles
+            inner = roles[: roles.index(Role.USER)] if Role.USER in roles else roles
+            self._routes[path] = Route(
+                tuple(
+                    self.site(f) for role, f in frames if role is Role.USER and not is_experiment
+                ),
+                tuple(each for each in enumerate(roles) if each[1] in _INSPECTED),
+                is_direct=roles[:1] == [Role.USER],
+                is_in_optimizer=Role.OPTIMIZER in inner,
+                is_experiment=is_experiment,
+            )
+        return self._routes[path]
 
     def users_site(self, frame: FrameType) -> Site | None:
         """The user's line that led to a call."""

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable
-from types import FrameType
 from typing import Any
 
 import torch
 
+from autograd_widgets import torch_internals as internals
 from autograd_widgets.model.ops import Value
 from autograd_widgets.record.calls import tensors_in
 from autograd_widgets.record.log import Log
@@ -18,15 +18,14 @@ LARGE_MODEL = 2_000_000  # numbers in its parameters
 LOOKED_AT = 200  # calls at the start of a pass, where a state that is carried over comes in
 MANY_RESULTS = 4_000_000  # numbers that one pass computes
 LAST_CALLS = 6  # of a pass, which make its outputs and its loss
-_DEEPEST = 64  # frames
 
 
 class Skim:
     def __init__(self, log: Log, is_allowed: bool) -> None:
         self.left_out = 0  # calls since the last backward pass
         self._log, self._is_allowed = log, is_allowed
-        self._places: dict[int, int] = {}  # by op, since the last backward pass
-        self._costly: set[int] = set()  # places; they become repeats at an optimizer's step
+        self._paths: dict[int, int] = {}  # by op, since the last backward pass
+        self._costly: set[int] = set()  # paths; they become repeats at an optimizer's step
         self._repeats: set[int] = set()
         self._last_forward = range(0)  # ops
 
@@ -34,12 +33,12 @@ class Skim:
     def is_on(self) -> bool:
         return bool(self._repeats)
 
-    def note(self, op: int, caller: FrameType) -> None:
-        self._places[op] = _place(caller)
+    def note(self, op: int, path: int) -> None:
+        self._paths[op] = path
 
     def after_pass(self, ops: Iterable[int | None], parameter_numbers: int, is_sound: bool) -> None:
         """`ops` made its graph. After trouble, the next pass is recorded in full."""
-        known = {op for op in ops if op is not None and op in self._places}
+        known = {op for op in ops if op is not None and op in self._paths}
         results = (self._log.values[out].size for op in known for out in self._log.ops[op].outputs)
         is_costly = (
             len(known) >= LONG_PASS
@@ -49,11 +48,11 @@ class Skim:
         if not is_sound:
             self.end()
         elif self._is_allowed and known and is_costly and not self._joins_another_graph(known):
-            places = Counter(self._places[op] for op in known)
-            handed_out = (self._places[op] for op in self._handed_out(known))
-            self._costly |= places.keys() - {place for place in handed_out if places[place] == 1}
+            paths = Counter(self._paths[op] for op in known)
+            handed_out = (self._paths[op] for op in self._handed_out(known))
+            self._costly |= paths.keys() - {path for path in handed_out if paths[path] == 1}
             self._last_forward = range(min(known), len(self._log.ops))
-        self._places.clear()
+        self._paths.clear()
 
     def _joins_another_graph(self, graph: set[int]) -> bool:
         inputs = (self._log.values[value] for op in graph for value in self._log.ops[op].inputs)
@@ -79,30 +78,18 @@ class Skim:
         self._costly.clear()
         self._repeats.clear()
 
-    def leaves_out(self, caller: FrameType, args: Any) -> bool:
-        if not (self._repeats and torch.is_grad_enabled() and _place(caller) in self._repeats):
+    def leaves_out(self, path: int, args: Any) -> bool:
+        if path not in self._repeats or not torch.is_grad_enabled():
             return False
-        if self.left_out < LOOKED_AT and any(map(self._is_carried_over, tensors_in(args))):
-            self.end()
-            return False
+        if self.left_out < LOOKED_AT:
+            with internals.unobserved():
+                if any(map(self._is_carried_over, tensors_in(args))):
+                    self.end()
+                    return False
         self.left_out += 1
         return True
-
-    def leaves_out_at_a_glance(self, caller: FrameType) -> bool:
-        """Past the start of a pass, where no tensor needs a look."""
-        return self.left_out >= LOOKED_AT and self.leaves_out(caller, ())
 
     def _is_carried_over(self, tensor: torch.Tensor) -> bool:
         if type(tensor) is torch.nn.Parameter or (value := self._log.known(tensor)) is None:
             return False
         return value.op in self._last_forward if value.op is not None else not value.is_leaf
-
-
-def _place(caller: FrameType) -> int:
-    """The same for calls that come by the same way, through all the frames around them."""
-    path = [id(caller.f_code)]
-    frame: FrameType | None = caller
-    while frame is not None and len(path) < _DEEPEST and frame.f_code.co_name != "run_code":
-        path.append(frame.f_lasti)
-        frame = frame.f_back
-    return hash(tuple(path))

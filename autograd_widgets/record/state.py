@@ -113,33 +113,40 @@ class State:
         value = self.log.value_of(tensor)
         if value.id >= count:
             self.names.meet_tensor(tensor, value.tensor)
-        self.updates.meet(value, tensor)
+        if value.is_leaf:
+            self.updates.meet(value, tensor)
         return value
 
-    def locate(self, caller: FrameType, in_step: bool = False) -> Context | None:
+    def locate(
+        self, caller: FrameType, path: int | None = None, in_step: bool = False
+    ) -> Context | None:
         """Where a call comes from; None inside a stock optimizer's step, or one of our labs."""
-        sites, modules, clipping = [], [], None
-        for role, frame in self.locator.frames(caller):
-            if role is Role.USER:
-                sites.append(self.locator.site(frame))
-            elif role is Role.MODULE_CALL:
-                variables = locals_of(frame)
-                module = variables["self"]
-                if variables.get("kwargs"):
-                    self.names.meet_keywords(variables["kwargs"])
-                modules.append(ModuleCall(self.names.meet_module(module), module.training))
-            elif role is Role.CLIPPING:
+        route = self.locator.route(caller, self.locator.path(caller) if path is None else path)
+        if route.is_experiment or (in_step and route.is_in_optimizer):
+            return None
+        modules: tuple[ModuleCall, ...] = ()
+        frame: Any = caller
+        reached, clipping = 0, None
+        for depth, role in route.inspected:
+            while reached < depth:
+                frame, reached = frame.f_back, reached + 1
+            if role is Role.CLIPPING:
                 clipping = frame
-            elif role is Role.EXPERIMENT or (role is Role.OPTIMIZER and in_step and not sites):
-                return None
+                continue
+            variables = locals_of(frame)
+            module = variables["self"]
+            if variables.get("kwargs"):
+                self.names.meet_keywords(variables["kwargs"])
+            modules = (ModuleCall(self.names.meet_module(module), module.training), *modules)
         if clipping:
             self._note_clipping(locals_of(clipping))
-        is_direct = self.locator.role(caller.f_code, caller.f_globals) is Role.USER
         # With no frame of the user's, IPython is displaying the last statement's value.
-        stack = tuple(sites) or self.log.context.stack[-1:]
-        context = Context(stack, tuple(reversed(modules)), is_direct)
-        self.log.context = self._contexts.setdefault(context, context)
-        return self.log.context if stack else None
+        stack = route.sites or self.log.context.stack[-1:]
+        key = stack, modules, route.is_direct
+        if (context := self._contexts.get(key)) is None:
+            context = self._contexts[key] = Context(*key)
+        self.log.context = context
+        return context if stack else None
 
     def _note_clipping(self, arguments: Mapping[str, Any]) -> None:
         """The next op is a part of torch's clipping: of a new call, or of the one before."""

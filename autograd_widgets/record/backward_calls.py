@@ -1,0 +1,244 @@
+"""Stand between the program and `backward`: count every pass, and record those that are due."""
+
+from __future__ import annotations
+
+import functools
+import sys
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from sys import _getframe
+from threading import get_ident
+from types import FrameType
+from typing import Any, NamedTuple
+
+import torch
+from torch.compiler import is_dynamo_compiling
+
+from autograd_widgets import torch_internals as internals
+from autograd_widgets.model.passes import Cause
+from autograd_widgets.record import forks, heap, requests
+from autograd_widgets.record.dispatch import real_caller
+from autograd_widgets.record.mode import Mode
+from autograd_widgets.record.operations import Operations
+from autograd_widgets.record.optimizers import Optimizers
+from autograd_widgets.record.passes import OpenPass, Passes
+from autograd_widgets.record.patches import Gate, Patch, intercepted, standing_in
+from autograd_widgets.record.preflight import classify
+from autograd_widgets.record.sampler import Loop, Sampler
+from autograd_widgets.record.state import State
+from autograd_widgets.torch_internals import compiler_callback
+
+WAYS_TO_BACKWARD = (
+    (torch.Tensor, "backward", "method"),
+    (torch.autograd, "backward", "backward"),
+    (torch.autograd, "grad", "grad"),
+)
+
+
+class _Backward(NamedTuple):
+    """One call of `backward` or `autograd.grad`."""
+
+    form: str
+    args: tuple[Any, ...]
+    kwargs: dict[str, Any]
+    caller: FrameType
+    site: Hashable
+    forward_recorded: bool = False
+
+
+def _site_of(caller: FrameType) -> Hashable:
+    return id(caller.f_code), caller.f_lasti
+
+
+class BackwardCalls:
+    def __init__(
+        self,
+        state: State,
+        operations: Operations,
+        passes: Passes,
+        sampler: Sampler,
+        optimizers: Optimizers,
+        mode: Mode,
+        on_failure_foreseen: Callable[[], None],
+    ) -> None:
+        self.gate = Gate()  # shut during a backward pass
+        self._state, self._operations, self._passes = state, operations, passes
+        self._sampler, self._optimizers, self._mode = sampler, optimizers, mode
+        self._on_failure_foreseen = on_failure_foreseen
+
+    @contextmanager
+    def watched(self, owner: Any, name: str, form: str) -> Iterator[Patch]:
+        """As `intercepted`, in one frame, since every step of a long loop comes through here."""
+        original, gate = getattr(owner, name), self.gate
+        process, thread = self._state.home
+        calls: BackwardCalls | None = self
+        by_position: dict[int, Loop] = {}  # a site would take four times as long to look up
+
+        @functools.wraps(original)
+        def on_backward(*args: Any, **kwargs: Any) -> Any:
+            if gate.is_shut or is_dynamo_compiling() or calls is None or compiler_callback():
+                return original(*args, **kwargs)
+            state = calls._state
+            if (get_ident() != thread or forks.depth != process) and not state.is_home():
+                return original(*args, **kwargs)
+            caller = _getframe(1)
+            loop = by_position.get(caller.f_lasti)
+            if loop is None or loop.code is not caller.f_code:
+                loop = calls._sampler.loops.get(_site_of(caller))
+                by_position.update({caller.f_lasti: loop} if loop else {})
+            if state.recording or loop is None:
+                return calls._looked_at(form, original, args, kwargs, caller, state.recording)
+            step = loop.visits.count + 1
+            if step >= loop.quiet_until or (
+                step >= loop.loss.next_read and calls._turns_bad(loop, step, args)
+            ):
+                return calls._looked_at(form, original, args, kwargs, caller, False)
+            loop.visits.count = step
+            gate.is_shut = True
+            try:  # a call with no stars takes half the time
+                return original(*args, **kwargs) if kwargs or len(args) != 1 else original(args[0])
+            except Exception as error:
+                calls._explain(error, None, _Backward(form, args, kwargs, caller, _site_of(caller)))
+                raise
+            finally:
+                gate.is_shut = False
+
+        try:
+            with standing_in(owner, name, on_backward) as patch:
+                yield patch
+        finally:
+            calls = None  # a `from torch.autograd import grad` in the cell keeps the wrapper
+            by_position.clear()
+
+    def _turns_bad(self, loop: Loop, step: int, args: Any) -> bool:
+        """If the loss has just stopped being finite, the recorder comes back for this very pass."""
+        try:
+            if not args or self._state.is_foreign() or not loop.loss.turns_bad(step, args[0]):
+                return False
+        except Exception as fault:
+            self._state.fault("the reading of the loss", fault)
+            return False
+        loop.quiet_until = 0
+        self._look_in(is_sparing=False)
+        return True
+
+    def _look_in(self, is_sparing: bool) -> None:
+        self._state.open_window(thorough=False)
+        self._passes.window_start = internals.next_sequence_number()
+        self._state.tape.is_sparing = is_sparing
+
+    def _looked_at(
+        self, form: str, original: Any, args: Any, kwargs: Any, caller: Any, is_forward_seen: bool
+    ) -> Any:
+        state, site = self._state, _site_of(caller)
+        if state.is_foreign():
+            return original(*args, **kwargs)
+        if (
+            state.recording or site not in self._sampler.loops
+        ):  # a loop that we have left skips this
+            if state.locator.is_our_experiment(caller):
+                return original(*args, **kwargs)
+            self._optimizers.notice_failed_steps(caller)
+            caller = real_caller(caller)
+            site = _site_of(caller)
+        self.gate.is_shut = True
+        try:
+            return self._watched(
+                original, _Backward(form, args, kwargs, caller, site, is_forward_seen)
+            )
+        finally:
+            self.gate.is_shut = False
+            if state.recording:
+                self._mode.place(True)
+
+    def _watched(self, original: Any, call: _Backward) -> Any:
+        args, kwargs, opened = call.args, call.kwargs, None
+        if self._mode.is_placed:
+            self._mode.place(False)
+        root = args[0] if args else None
+        loop = self._sampler.loop(call.site, call.caller.f_code)
+        step = self._count(call.site, loop, root)
+        try:
+            if self._state.recording:
+                readable, (args, kwargs) = requests.duplicated(args, kwargs)
+                opened = self._open(call._replace(args=readable[0], kwargs=readable[1]))
+                if opened and self._passes.passes[opened.index].fault:
+                    self._on_failure_foreseen()
+            self._operations.last_pass = opened.index if opened else None
+            sampled, graph = {}, opened.graph.pop() if opened else None
+            if call.form != "grad" and (loop.awaited or step >= loop.next_sample):
+                with self._state.guard("the sample of the layers"):
+                    sampled = self._sampler.before_backward(loop, step, root, graph)
+            elif call.form == "grad":
+                loop.next_sample = sys.maxsize
+            del graph  # its nodes must not outlive their turn
+            next_sample = 0 if loop.awaited else loop.next_sample
+            loop.quiet_until = min(next_sample, self._state.schedule.next_return(call.site))
+            try:
+                with self._inner_passes(opened) if opened and opened.may_nest else nullcontext():
+                    result = original(*args, **kwargs)
+            except Exception as error:
+                self._explain(error, opened, call._replace(forward_recorded=False))
+                raise
+            if opened:
+                self._close(opened, result, call.site)
+            if sampled:
+                with self._state.guard("the sample of the layers"):
+                    read = self._passes.passes[opened.index].leaves if opened else ()
+                    self._sampler.after_backward(loop, sampled, read)
+            return result
+        finally:
+            if opened:
+                opened.watch.detach()
+
+    def _inner_passes(self, opened: OpenPass) -> AbstractContextManager[object]:
+        def on_backward(original: Any, args: Any, kwargs: Any) -> Any:
+            with self._state.guard("the watch on a backward pass inside another"):
+                if request := requests.read("backward", args, kwargs):
+                    self._passes.add_inner_leaves(opened, request.roots)
+            return original(*args, **kwargs)
+
+        return intercepted(torch.autograd, "backward", on_backward)
+
+    def _count(self, site: Hashable, loop: Loop, loss: object) -> int:
+        """The sentinels that stay when the recorder has left. Returns the step's number."""
+        state = self._state
+        try:
+            step, is_due = state.schedule.visit(site)
+            if (loop.loss.turns_bad(step, loss) or is_due) and not state.recording:
+                self._look_in(is_sparing=is_due and step > 1)
+        except Exception as fault:
+            state.fault("the count of steps", fault)
+            return 0
+        return step
+
+    def _open(self, call: _Backward, only: Cause | None = None) -> OpenPass | None:
+        with self._state.guard("the pre-flight of backward"):
+            if request := requests.read(call.form, call.args, call.kwargs):
+                opened = self._passes.open(
+                    request, call.site, call.caller, call.forward_recorded, only
+                )
+                loss = self._sampler.loops[call.site].loss
+                if opened and loss.first_pass is None:
+                    loss.first_pass = opened.index
+                return opened
+            self._state.skip("A backward call with unusual arguments was not examined.")
+        return None
+
+    def _close(self, opened: OpenPass, result: Any, site: Hashable) -> None:
+        with self._state.guard("the reading of gradients"):
+            nodes = len(self._passes.passes[opened.index].nodes)
+            numbers = sum(value.size for _, value, _ in opened.leaves)
+            is_enough = self._state.schedule.has_seen_enough(site, nodes, numbers)
+            self._passes.close(opened, result)
+            self._optimizers.describe_idle()
+            heap.give_back(numbers)
+            if is_enough:
+                self._state.cut_window()
+
+    def _explain(self, error: Exception, opened: OpenPass | None, call: _Backward) -> None:
+        opened = opened or self._open(call, classify(str(error)))
+        if opened:
+            with self._state.guard("the reading of a failed backward pass"):
+                self._passes.close_failed(opened, error)
+                self._operations.last_failed = self._passes.passes[opened.index].op or 0, id(error)
