@@ -13,6 +13,7 @@ SURE = 3  # standard errors
 WORTH_TELLING = 0.05  # of the loss; a smaller change is none that a user would call learning
 BLOWN_UP = 3  # times the first loss
 ORDERS_OF_MAGNITUDE = 1000
+NEGLIGIBLE = 1e-7  # a loss, or a change in one, that is lost in float32's rounding
 
 
 class Trend(NamedTuple):
@@ -48,13 +49,15 @@ def _shape(values: Sequence[float], last: float, noise: float) -> Shape:
 
     def change_from(earlier: Sequence[float]) -> int:
         start, doubt = _mean(earlier), noise * math.sqrt(1 / len(earlier) + 1 / part)
-        is_clear = abs(last - start) > max(SURE * doubt, WORTH_TELLING * abs(start), 1e-7)
+        is_clear = abs(last - start) > max(SURE * doubt, WORTH_TELLING * abs(start), NEGLIGIBLE)
         return is_clear * (1 if last > start else -1)
 
     # A fast fall shows only against the very first steps, and a slow one only against many.
     changes = [change_from(values[:length]) for length in (1, max(part // 4, 1), part)]
     # A loss that has blown up is so noisy that no mean is sure; its lowest values still tell.
-    has_blown_up = sorted(values[-part:])[part // 10] > BLOWN_UP * abs(values[0]) > 0
+    has_blown_up = sorted(values[-part:])[part // 10] > BLOWN_UP * max(
+        abs(values[0]), NEGLIGIBLE
+    ) and bool(values[0])
     has_risen = 1 in changes[:2] or (changes[2] == 1 and -1 not in changes)
     if has_blown_up or (has_risen and last - values[0] > WORTH_TELLING * abs(values[0])):
         return "rising"

@@ -42,6 +42,11 @@ def test_each_course_is_told_through_noise(shape):
     assert sum(each.shape == shape for each in told) >= 36
 
 
+@pytest.mark.parametrize(("start", "shape"), [(1e-14, "flat"), (1e-3, "rising")])
+def test_a_loss_that_wanders_within_rounding_does_not_rise(start, shape):
+    assert trend.of([start * (1 + step / 10) for step in range(100)]).shape == shape
+
+
 def test_a_healthy_run_is_green_and_gives_its_ends_and_a_constant_guess():
     outcome = run_both(training())
     learning = outcome.report.to_dict()["learning"]

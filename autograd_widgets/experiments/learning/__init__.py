@@ -81,7 +81,11 @@ class Progress:
         shape, beats = self.trend.shape, self.beats_a_constant
         if shape == "converged" and beats is False:
             return "flat" if self.steps >= 2 * trend.FEWEST_POINTS else "unknown"
-        return "converged" if shape == "flat" and (beats or abs(self.trend.last) < 1e-7) else shape
+        return (
+            "converged"
+            if shape == "flat" and (beats or abs(self.trend.last) < trend.NEGLIGIBLE)
+            else shape
+        )
 
     @property
     def has_blown_up(self) -> bool:
