@@ -85,6 +85,7 @@ def ways_in(trace: Trace, value: int) -> list[Op]:
     users = trace.users(value)
     statements = origins.feeding([op.site] if op else users[0].stack if users else ())
     linked = [e for e in recent if any(site.statement in statements for site in e.stack)]
+    linked += _on_a_line_without_text(op, recent) if op else []
     return list({e.stack: e for e in linked}.values())
 
 
@@ -94,12 +95,22 @@ def _as_an_operand(trace: Trace, op: Op, exits: list[Op]) -> list[Op]:
     exact = [e for e in exits if e.result in numbers and e.result not in (0, 1)]
     if exact or not numbers:
         return exact
+    if op.site.compiled:
+        return _on_a_line_without_text(op, exits)
     if op.name not in families.SUMS:  # as in `x / math.exp(log_t)`
         return [e for e in exits if op.site.node in list(syntax.enclosing(e.site.node))]
     statements = origins.feeding([op.site])
     read = syntax.names_read(op.site.node) - {naming.name(trace, v) for v in op.inputs}
     feeding = (e for e in exits if e.site.statement in statements)
     return [e for e in feeding if e.site.same_statement(op.site) or read & set(e.site.targets)]
+
+
+def _on_a_line_without_text(op: Op, exits: list[Op]) -> list[Op]:
+    return [
+        e
+        for e in exits[-1:]
+        if e.site.compiled and e.site.same_statement(op.site) and e.id == op.id - 1
+    ]
 
 
 def parameters_behind(trace: Trace, cut: Cut) -> frozenset[int]:

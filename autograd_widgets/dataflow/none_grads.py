@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import ast
 import re
 
-from autograd_widgets.model import syntax
 from autograd_widgets.model.ops import Op
 from autograd_widgets.model.trace import Trace
 from autograd_widgets.source import origins
@@ -16,20 +14,12 @@ def is_empty_read(op: Op) -> bool:
 
 
 def empty_reads(trace: Trace) -> list[Op]:
-    return [op for op in trace.ops if is_empty_read(op) and not is_guarded(op)]
+    return [op for op in trace.ops if is_empty_read(op) and not op.site.is_tested]
 
 
 def retained(trace: Trace) -> frozenset[int]:
     """The tensors that were told to `retain_grad`."""
     return trace.tensors(op.inputs[0] for op in trace.ops if op.name == "retain_grad")
-
-
-def is_guarded(op: Op) -> bool:
-    """Part of a test such as `p.grad is None`."""
-    outer = syntax.parent(op.site.node)
-    if isinstance(outer, ast.UnaryOp):
-        return not isinstance(outer.op, ast.USub)
-    return isinstance(outer, (ast.Compare, ast.BoolOp, ast.If, ast.IfExp))
 
 
 def fatal_read(trace: Trace) -> Op | None:

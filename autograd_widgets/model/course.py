@@ -59,6 +59,7 @@ class ModeSwitch(NamedTuple):
     training: bool
     site: Site
     time: int  # the number of ops before it
+    is_direct: bool  # the user's own line called `train`, not `eval()` for it
 
 
 class Clipping(NamedTuple):

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from math import prod
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from autograd_widgets.model.graph import Shape
 from autograd_widgets.model.source import Site
@@ -17,6 +17,8 @@ ALIAS = "alias"  # a new tensor on known storage, as `nn.Parameter(x)` makes
 OVERWRITTEN = "overwritten"  # a tensor that was changed through another view of it
 
 Axis = tuple[int, int]  # a value, and one of its dimensions
+# What of torch's made a call on the user's behalf: an optimizer, or a distribution's `sample`.
+Within = Literal["", "optimizer", "sample"]
 
 
 class Value(NamedTuple):
@@ -82,6 +84,7 @@ class Op(NamedTuple):
     in_function: bool  # inside the forward of a custom autograd Function
     window: int  # which unbroken stretch of recording it belongs to
     result: Any = None  # a Python number that it returned
+    within: Within = ""
 
     @property
     def site(self) -> Site:

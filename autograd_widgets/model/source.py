@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import ast
+from bisect import bisect_left
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 from autograd_widgets.model import headers, syntax
 from autograd_widgets.model.findings import Place
@@ -30,6 +32,10 @@ class Source:
         """Those that have a place, the latest line first."""
         placed = (node for node in ast.walk(self.tree) if hasattr(node, "lineno"))
         return sorted(placed, key=lambda node: -getattr(node, "lineno", 0))
+
+    @cached_property
+    def statement_starts(self) -> list[tuple[int, int]]:
+        return sorted((n.lineno, n.col_offset) for n in self.nodes if isinstance(n, ast.stmt))
 
     @cached_property
     def calls(self) -> dict[str, list[ast.AST]]:
@@ -103,6 +109,21 @@ class Source:
         return Site(self, node.lineno, node, syntax.statement_of(node))
 
 
+class Compiled(NamedTuple):
+    """What bytecode tells of an expression whose text is not at hand, as under `exec`."""
+
+    function: str = ""
+    parameters: tuple[str, ...] = ()
+    names: frozenset[str] = frozenset()  # the attributes and built-ins that the function uses
+    stored_in: str = ""  # "h", "self.h" or "rows[i]"
+    lines_before: int = 0  # those of the function that hold code
+    is_returned: bool = False
+    is_tested: bool = False
+    is_asserted: bool = False
+    in_loop: bool = False
+    in_branch: bool = False
+
+
 @dataclass(frozen=True, eq=False)
 class Site:
     """An expression that ran. Where it could not be pinned down, only the line is known."""
@@ -112,6 +133,7 @@ class Site:
     node: ast.AST | None
     statement: ast.stmt | None
     drops_result: bool = False  # by its bytecode, so also where there is no text
+    compiled: Compiled | None = None  # only where there is no text
 
     @cached_property
     def place(self) -> Place:
@@ -120,13 +142,17 @@ class Site:
             file=source.label,
             line=source.line_number(self.line),
             source=source.line(self.line),
-            function=syntax.function_name(self.statement),
+            function=self.compiled.function
+            if self.compiled
+            else syntax.function_name(self.statement),
             span=source.span(self.node) if self.node else None,
         )
 
     @property
     def text(self) -> str:
-        return self.source.text(self.node) if self.node else self.source.line(self.line).strip()
+        if self.node:
+            return self.source.text(self.node)
+        return "..." if self.compiled else self.source.line(self.line).strip()
 
     @property
     def lines(self) -> range:
@@ -143,12 +169,66 @@ class Site:
     @cached_property
     def targets(self) -> tuple[str, ...]:
         """What the statement assigns to."""
+        if self.compiled:
+            return self.bound_names
         return tuple(self.source.text(target) for target in syntax.targets(self.statement))
 
     @cached_property
     def bound_names(self) -> tuple[str, ...]:
         """The targets that receive this very expression's value."""
+        if self.compiled:
+            return tuple(filter(None, [self.compiled.stored_in]))
         return tuple(self.source.text(target) for target in syntax.receivers(self.node))
+
+    @property
+    def parameters(self) -> Collection[str]:
+        """Of the function that it stands in."""
+        return self.compiled.parameters if self.compiled else syntax.parameters_of(self.node)
+
+    @property
+    def is_returned(self) -> bool:
+        if self.compiled:
+            return self.compiled.is_returned
+        return isinstance(self.statement, ast.Return) and self.statement.value is self.node
+
+    @property
+    def is_tested(self) -> bool:
+        """As `p.grad` is in `p.grad is None`."""
+        if self.compiled:
+            return self.compiled.is_tested
+        outer = syntax.parent(self.node)
+        if isinstance(outer, ast.UnaryOp):
+            return not isinstance(outer.op, ast.USub)
+        return isinstance(outer, (ast.Compare, ast.BoolOp, ast.If, ast.IfExp))
+
+    @property
+    def is_asserted(self) -> bool:
+        return (
+            self.compiled.is_asserted if self.compiled else isinstance(self.statement, ast.Assert)
+        )
+
+    @property
+    def in_loop(self) -> bool:
+        return self.compiled.in_loop if self.compiled else syntax.in_loop(self.node)
+
+    @property
+    def in_branch(self) -> bool:
+        """Whether the block right around it is an `if`."""
+        if self.compiled:
+            return self.compiled.in_branch
+        return isinstance(syntax.parent(self.statement), ast.If)
+
+    def statements_from(self, other: Site) -> int:
+        """How far apart two sites of one source stand. Blank lines and comments do not count."""
+        return abs(self._rank - other._rank)
+
+    @property
+    def _rank(self) -> int:
+        if self.compiled:
+            return self.compiled.lines_before
+        column = self.statement.col_offset if self.statement else 0
+        line = self.statement.lineno if self.statement else self.line
+        return bisect_left(self.source.statement_starts, (line, column))
 
     def same_statement(self, other: Site) -> bool:
         if self.statement and other.statement:

@@ -29,6 +29,7 @@ class Trace:
     keywords: Mapping[int, str]  # by tensor: the keyword that a module was called with
     modules: Mapping[int, measures.Module]
     owners: Mapping[int, int]  # the module that a tensor is an attribute of
+    declared: Collection[int]  # the tensors that are `nn.Parameter`s
     optimizers: Mapping[int, measures.Optimizer]
     optimizer_steps: Sequence[measures.OptimizerStep]
     moves: Sequence[measures.Move]

@@ -72,6 +72,7 @@ def trace_so_far(recorder: Recorder, history: Sequence[Source]) -> Trace:
         keywords=state.names.keywords,
         modules=state.names.modules,
         owners=state.names.owners,
+        declared=state.names.declared,
         optimizers=optimizers,
         optimizer_steps=recorder.optimizers.steps,
         moves=state.updates.moves,

@@ -12,10 +12,11 @@ import torch
 
 from autograd_widgets import torch_internals as internals
 from autograd_widgets.model.measures import FunctionCall
-from autograd_widgets.model.source import Site
+from autograd_widgets.model.source import Compiled, Site
 from autograd_widgets.record.calls import Call, tensors_in
 from autograd_widgets.record.operations import Operations, Pending
 from autograd_widgets.record.state import State
+from autograd_widgets.record.textless import function_name
 
 
 class Functions:
@@ -70,8 +71,9 @@ class Functions:
         return -1
 
     def _definition(self, cls: Any) -> Site | None:
-        code = getattr(inspect.unwrap(cls.backward), "__code__", None)
-        source = self._state.locator.source_of(code) if code else None
+        backward = inspect.unwrap(cls.backward)
+        code, names = getattr(backward, "__code__", None), getattr(backward, "__globals__", None)
+        source = self._state.locator.source_of(code, names) if code else None
         if code is None or source is None:
             return None
         for node in ast.walk(source.tree):
@@ -79,4 +81,4 @@ class Functions:
                 first = node.decorator_list[0] if node.decorator_list else node
                 if first.lineno == code.co_firstlineno:
                     return source.site(node)
-        return None
+        return Site(source, code.co_firstlineno, None, None, compiled=Compiled(function_name(code)))

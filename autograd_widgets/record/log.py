@@ -15,7 +15,7 @@ import torch
 
 from autograd_widgets import torch_internals as internals
 from autograd_widgets.model import syntax
-from autograd_widgets.model.ops import ALIAS, OVERWRITTEN, ModuleCall, Op, Ref, Value
+from autograd_widgets.model.ops import ALIAS, OVERWRITTEN, ModuleCall, Op, Ref, Value, Within
 from autograd_widgets.model.quiet import is_device_failure
 from autograd_widgets.model.source import Site
 from autograd_widgets.record.summaries import dtype_name, is_plain, shape_of
@@ -30,6 +30,7 @@ class Context(NamedTuple):
     stack: tuple[Site, ...]
     modules: tuple[ModuleCall, ...]
     is_direct: bool
+    within: Within = ""
 
 
 @dataclass(slots=True)
@@ -245,6 +246,7 @@ class Log:
             self.in_function,
             self.window,
             result,
+            context.within,
         )
         self.ops.append(op)
         return op

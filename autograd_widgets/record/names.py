@@ -129,6 +129,7 @@ class Names:
         self.new_schedulers: list[tuple[str, weakref.ref[Any]]] = []  # for the sampler to take
         self.keywords: dict[int, str] = {}  # weaker than a variable's name
         self.owners: dict[int, int] = {}
+        self.declared: set[int] = set()  # the tensors that are `nn.Parameter`s
         self._log = log
         self.live_optimizers: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
         self._provisional: set[int] = set()  # modules that go by their type until a name is seen
@@ -154,6 +155,8 @@ class Names:
 
     def meet_tensor(self, tensor: torch.Tensor, serial: int) -> None:
         """Name a tensor that was found before the log knew it."""
+        if _is_a(tensor, nn.Parameter):
+            self.declared.add(serial)
         if serial in self.tensors:
             return
         if waiting := self._waiting.get((id(tensor), addresses(tensor))):

@@ -16,6 +16,7 @@ from autograd_widgets.record import layers
 from autograd_widgets.record.live_graph import LiveGraph, walk
 from autograd_widgets.record.losses import MOST_POINTS, LossReader
 from autograd_widgets.record.schedule import Visits
+from autograd_widgets.record.sites import Role
 from autograd_widgets.record.spreads import Spread, step_and_size
 from autograd_widgets.record.state import State
 from autograd_widgets.record.summaries import is_plain, numbers_later
@@ -157,7 +158,8 @@ class Sampler:
         state = self._state
         if len(self._switches) < MOST_SWITCHES and (site := state.locator.users_site(caller)):
             serial = state.names.meet_module(module)
-            self._switches.append(ModeSwitch(serial, training, site, len(state.log.ops)))
+            is_direct = state.locator.role(caller.f_code, caller.f_globals) is Role.USER
+            self._switches.append(ModeSwitch(serial, training, site, len(state.log.ops), is_direct))
 
     def read_losses(self) -> None:
         for loop in self.loops.values():

@@ -18,16 +18,19 @@ import torch
 
 from autograd_widgets import torch_internals as internals
 from autograd_widgets.model import syntax
+from autograd_widgets.model.ops import Within
 from autograd_widgets.model.quiet import no_warnings
 from autograd_widgets.model.source import Site, Source
 from autograd_widgets.record.cells import Cells
 from autograd_widgets.record.instructions import Bytecode, NodeIndex
+from autograd_widgets.record.textless import Instructions
 
 TRAMPOLINE = "<call>"
 _TYPED_IN = ("<string>", "<stdin>")  # what `exec` and `python -c` run has no text to show
 OUR_FOLDER = os.path.dirname(os.path.dirname(__file__)) + os.sep
 TORCH_FOLDER = os.path.dirname(torch.__file__) + os.sep
 _OPTIM_FOLDER = os.path.join(TORCH_FOLDER, "optim", "")
+_DISTRIBUTIONS_FOLDER = os.path.join(TORCH_FOLDER, "distributions", "")
 _CLIPPERS = ("clip_grad_norm_", "clip_grad_value_")
 _EXPERIMENTS = (OUR_FOLDER + "labs", OUR_FOLDER + "twins")
 _LIBRARY_FOLDERS = (
@@ -45,11 +48,13 @@ class Role(enum.Enum):
     MODULE_CALL = enum.auto()
     OPTIMIZER = enum.auto()
     CLIPPING = enum.auto()
+    SAMPLING = enum.auto()  # a distribution's `sample`, which turns gradients off
     EXPERIMENT = enum.auto()  # a lab of ours, whose mistakes are on purpose
     RUNNER = enum.auto()  # IPython's; what lies above it is not the user's program
 
 
 _INSPECTED = (Role.MODULE_CALL, Role.CLIPPING)
+_WITHIN: dict[Role, Within] = {Role.OPTIMIZER: "optimizer", Role.SAMPLING: "sample"}
 
 
 def is_library(filename: str) -> bool:
@@ -83,7 +88,7 @@ class Route(NamedTuple):
     sites: tuple[Site, ...]  # the user's, innermost first
     inspected: tuple[tuple[int, Role], ...]  # the calls of modules and of clipping, by depth
     is_direct: bool
-    is_in_optimizer: bool  # with no frame of the user's further in
+    within: Within
     is_experiment: bool
 
 
@@ -99,6 +104,7 @@ class Locator:
         self._by_position: dict[tuple[int, int], Site] = {}
         self._by_node: dict[object, Site] = {}
         self._bytecodes: dict[int, Bytecode] = {}
+        self._instructions: dict[int, Instructions] = {}
         self._indexes: dict[Source, NodeIndex] = {}
 
     def role(self, code: CodeType, namespace: dict[str, Any]) -> Role:
@@ -126,6 +132,8 @@ class Locator:
             return Role.EXPERIMENT
         if filename.startswith(TORCH_FOLDER) and code.co_name in _CLIPPERS:
             return Role.CLIPPING
+        if filename.startswith(_DISTRIBUTIONS_FOLDER) and code.co_name == "sample":
+            return Role.SAMPLING
         if filename.startswith(_OPTIM_FOLDER):
             return Role.OPTIMIZER
         is_base = filename == self._base_file and not filename.startswith(OUR_FOLDER)
@@ -164,7 +172,7 @@ class Locator:
                 ),
                 tuple(each for each in enumerate(roles) if each[1] in _INSPECTED),
                 is_direct=roles[:1] == [Role.USER],
-                is_in_optimizer=Role.OPTIMIZER in inner,
+                within=next((_WITHIN[role] for role in inner if role in _WITHIN), ""),
                 is_experiment=is_experiment,
             )
         return self._routes[path]
@@ -198,6 +206,8 @@ class Locator:
                 source = self._source(code.co_filename, executing.Source.for_frame(frame))
                 if len(bytecode) < LONG_CODE or sys.version_info < (3, 11):
                     node = executing.Source.executing(where).node
+        if not source.code:
+            return self._without_text(source, code, position, line)
         statement = None
         if node is None:
             if source not in self._indexes:
@@ -208,6 +218,17 @@ class Locator:
         drops = bytecode.drops_result(position)
         new = Site(source, getattr(node, "lineno", None) or line, node, statement, drops)
         return self._by_node.setdefault(node or (source, line, drops), new)
+
+    def _without_text(self, source: Source, code: CodeType, position: int, line: int) -> Site:
+        if id(code) not in self._instructions:
+            self._instructions[id(code)] = Instructions(code)
+        instructions = self._instructions[id(code)]
+        index, drops = (
+            instructions.running(position),
+            self._bytecodes[id(code)].drops_result(position),
+        )
+        new = Site(source, line, None, None, drops, instructions.around(index, line))
+        return self._by_node.setdefault((id(code), index), new)
 
     def _under_a_magic(self, code: CodeType) -> Source | None:
         cell = self._cells.under_a_magic(code)
@@ -220,9 +241,9 @@ class Locator:
             self.sources[filename] = Source(label, parsed.text, typed, bool(cell), parsed.tree)
         return self.sources[filename]
 
-    def source_of(self, code: CodeType) -> Source | None:
+    def source_of(self, code: CodeType, namespace: dict[str, Any] | None = None) -> Source | None:
         """The text that defines a function, if it is the user's."""
-        if self.role(code, {}) is not Role.USER:
+        if self.role(code, namespace or {}) is not Role.USER:
             return None
         with no_warnings():
             parsed = executing.Source.for_filename(code.co_filename)

@@ -122,7 +122,7 @@ class State:
     ) -> Context | None:
         """Where a call comes from; None inside a stock optimizer's step, or one of our labs."""
         route = self.locator.route(caller, self.locator.path(caller) if path is None else path)
-        if route.is_experiment or (in_step and route.is_in_optimizer):
+        if route.is_experiment or (in_step and route.within == "optimizer"):
             return None
         modules: tuple[ModuleCall, ...] = ()
         frame: Any = caller
@@ -142,7 +142,7 @@ class State:
             self._note_clipping(locals_of(clipping))
         # With no frame of the user's, IPython is displaying the last statement's value.
         stack = route.sites or self.log.context.stack[-1:]
-        key = stack, modules, route.is_direct
+        key = stack, modules, route.is_direct, route.within
         if (context := self._contexts.get(key)) is None:
             context = self._contexts[key] = Context(*key)
         self.log.context = context

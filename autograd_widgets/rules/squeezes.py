@@ -57,5 +57,5 @@ def blame_squeeze(trace: Trace, plain: Diagnosis, op: Op, consequence: str) -> D
         return told
     dims = ones[0] if len(ones) == 1 else tuple(ones)
     code = edits.with_argument(op.site, "dim", str(dims))
-    help_ = f"name the dimension to remove: `{code}`"
+    help_ = f"name the dimension to remove: `{code or f'.squeeze({dims})'}`"
     return replace(told, help=help_, edits=(edits.replace(op.site, code),))

@@ -12,8 +12,8 @@ from autograd_widgets.model.source import Site
 def returned(call: FunctionCall, slot: int) -> tuple[Site, Site | None]:
     """Where backward computes the gradient of an argument, and where it returns it."""
     definition = call.backward
-    assert definition and definition.node
-    statements = syntax.statements_in(definition.node)
+    assert definition
+    statements = syntax.statements_in(definition.node) if definition.node else []
     results = [s.value for s in statements if isinstance(s, ast.Return) and s.value]
     if not results:
         return definition, None

@@ -14,6 +14,7 @@ from autograd_widgets.model.source import Site
 from autograd_widgets.model.trace import Trace
 
 LONGEST_QUOTE = 48
+_CONVERSIONS = families.names("as_float as_int as_bool array")
 _TRIMS = families.REARRANGING | families.names("getitem pad")
 
 
@@ -21,7 +22,7 @@ def returned_through(op: Op) -> Iterator[Site]:
     """An op's site, and the callers that get its result by `return`."""
     for site in op.stack:
         yield site
-        if not (isinstance(site.statement, ast.Return) and site.statement.value is site.node):
+        if not site.is_returned:
             return
 
 
@@ -111,7 +112,9 @@ def argument_nodes(op: Op) -> Iterator[tuple[object, ast.expr]]:
         return
     if isinstance(node, ast.Call):
         written = list(node.args)
-        if op.is_method and isinstance(node.func, ast.Attribute):
+        if op.name in _CONVERSIONS:  # `math.exp(t)` and `np.exp(t)` call a method of `t`
+            written = written if len(written) == 1 else []
+        elif op.is_method and isinstance(node.func, ast.Attribute):
             written.insert(0, node.func.value)
         if not any(isinstance(argument, ast.Starred) for argument in written):
             yield from _paired(list(op.args), written)

@@ -192,6 +192,8 @@ def passed_in_from(op: Op, dimension: int) -> Site:
 
 def is_timed(op: Op) -> bool:
     """Whether a clock or a profiler stands right around a call, or around a loop of it."""
+    if any(site.compiled and _CLOCKS & site.compiled.names for site in op.stack):
+        return True  # with no text, a clock anywhere in the function counts
     around = (n for s in op.stack for n in (s.statement, *syntax.blocks_around(s.statement)))
     return any(_is_beside_a_clock(node) for node in around if isinstance(node, ast.stmt))
 

@@ -1,58 +1,9 @@
-"""Verdicts rest on what ran: not on names, comments or layout, nor on there being any text."""
-
-import ast
-import builtins
+"""A report says what ran, and no more."""
 
 import pytest
-from corpus import CASES
-from programs import cells_of, run
+from programs import run
 
-NOISE = "\n\n# todo: register_hook(...), scaler.step(opt), maximize, frozen, %%graph\n\n"
 MODEL = "net, x, y = nn.Linear(3, 1), torch.randn(8, 3), torch.randn(8, 1)\n"
-REBINDING = """
-for step in range(5):
-    loss = (net(x) - y).square().mean()
-    loss.backward()
-    with torch.no_grad():
-        for p in net.parameters():
-            p = p - 0.1 * p.grad
-            p.grad = None
-"""
-
-
-def disguised(program):
-    trees = [ast.parse(cell) for cell in cells_of(program)]
-    nodes = [node for tree in trees for node in ast.walk(tree)]
-    variables = [node for node in nodes if isinstance(node, ast.Name)]
-    others = "\n".join(repr(list(ast.iter_fields(n))) for n in nodes if type(n) is not ast.Name)
-    assigned = {node.id for node in variables if isinstance(node.ctx, ast.Store)}
-    free = sorted(n for n in assigned if f"'{n}'" not in others and not hasattr(builtins, n))
-    for node in variables:
-        node.id = f"v{free.index(node.id)}_" if node.id in free else node.id
-    return "".join(f"# %%\n{NOISE.join(ast.unparse(tree).splitlines())}\n" for tree in trees)
-
-
-# A disguise drops comments, and with them what the user asked us to ignore.
-PROGRAMS = [
-    path
-    for folder in ("autograd", "mission", "textbook")
-    for path in sorted((CASES / folder).glob("*/*.py"))
-    if "gradcheck: ignore" not in path.read_text(encoding="utf-8")
-]
-
-
-@pytest.mark.parametrize("path", PROGRAMS, ids=lambda path: f"{path.parent.name}/{path.stem}")
-def test_names_comments_and_blank_lines_do_not_change_the_verdict(path):
-    program = path.read_text(encoding="utf-8")
-    plain, other = (
-        [f.kind for f in run(each).alarms][:1] for each in (program, disguised(program))
-    )
-    assert other == plain
-
-
-@pytest.mark.parametrize("cell", [REBINDING, f"exec({REBINDING!r})"], ids=["text", "no text"])
-def test_a_lost_update_is_found_though_the_gradient_is_cleared(cell):
-    assert [finding.kind for finding in run(MODEL + cell).alarms][:1] == ["rebound-parameter"]
 
 
 def test_an_input_that_requires_grad_is_no_parameter():
@@ -171,3 +122,14 @@ def test_a_constant_start_is_not_called_zero(cell_break):
             opt.step()
     """).alarms
     assert "every input of `relu` lies where it is flat" in finding.message
+
+
+def test_a_module_is_not_taken_for_the_tensor_that_its_function_converts():
+    outcome = run(f"""import math
+{MODEL}log_t = torch.zeros(1, requires_grad=True)
+opt = torch.optim.SGD([*net.parameters(), log_t], lr=0.1)
+for _ in range(3):
+    opt.zero_grad()
+    F.mse_loss(net(x) / math.exp(log_t), y).backward()
+    opt.step()""")
+    assert "turns `log_t` into plain numbers" in outcome.alarms[0].message

@@ -24,6 +24,8 @@ def corrected(trace: Trace, row: Comparison) -> str | None:
     if repair.equation and op and isinstance(op.site.node, ast.Call):
         written = op.site.source.text(op.site.node.args[0])
         return op.site.text.replace(written, f'"{repair.equation}"', 1)
+    if repair.equation:
+        return f'torch.einsum("{repair.equation}", ...)'
     return repair.applied_to(syntax.bracketed(row.expression or (op.site.text if op else "mine")))
 
 

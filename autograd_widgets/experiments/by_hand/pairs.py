@@ -21,7 +21,7 @@ SHOWING = families.DISPLAYS | families.names("item tolist numpy")
 _TRIMMING = families.REARRANGING | {"getitem"}
 _MULTIPLYING = families.PRODUCTS | families.MATMULS | families.names("einsum outer")
 _DRAWS = families.RANDOM | {"randn", "rand"}
-NEIGHBOURS = 4  # things printed, and lines, between a gradient and what stands beside it
+NEIGHBOURS = 4  # things printed, and statements, between a gradient and what stands beside it
 
 
 class Pair(NamedTuple):
@@ -100,12 +100,14 @@ def printed(trace: Trace) -> Iterator[Pair]:
             if neighbour.site.source is not op.site.source:
                 continue
             by_hand = unnamed_stripped(trace, other, _TRIMMING)
-            is_near = abs(neighbour.site.line - op.site.line) <= NEIGHBOURS
+            is_near = neighbour.site.statements_from(op.site) <= NEIGHBOURS
             if is_near and could_be_by_hand(trace, by_hand):
                 yield Pair(gradient, gradient, by_hand, "printed", neighbour.site)
 
 
 def _prints(site: Site) -> bool:
+    if site.compiled:
+        return "print" in site.compiled.names and not site.bound_names
     return any(syntax.called_name(n) in ("print", "display") for n in syntax.enclosing(site.node))
 
 
@@ -143,11 +145,7 @@ def vouched_for(trace: Trace) -> set[int]:
     """Values in a test of the user's that passed, as `force` is in `allclose(force, -x.grad)`."""
     vouched: set[int] = set()
     for op in trace.ops:
-        if (
-            op.name in ("allclose", "equal")
-            and op.result is True
-            and isinstance(op.site.statement, ast.Assert)
-        ):
+        if op.name in ("allclose", "equal") and op.result is True and op.site.is_asserted:
             used = trace.ancestors(*op.inputs, through=partial(_in_statement_of, op))
             if used & trace.gradients.keys():
                 vouched |= used

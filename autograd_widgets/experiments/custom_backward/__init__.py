@@ -7,9 +7,12 @@ again, and only if its code shows no side effect. The user's backward is never c
 from __future__ import annotations
 
 import ast
+import dis
+import inspect
 import time
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from types import CodeType
 from typing import Any
 
 import torch
@@ -95,6 +98,7 @@ class _Case:
     ) -> None:
         self._trace, self._tape, self._call = trace, tape, call
         self._op, self._where = trace.ops[call.op], (index, node)
+        self._backward: CodeType = inspect.unwrap(cls.backward).__code__
         self._is_replayed = -1 not in call.results and not hides_work(trace, call.inner)
         self._forward = (
             self._replayed()
@@ -199,13 +203,15 @@ class _Case:
             return None
         return gradient if bool(gradient.isfinite().all()) else None
 
-    def _incoming_names(self) -> list[str]:
-        definition: Any = self._call.backward and self._call.backward.node
-        return [argument.arg for argument in definition.args.args[1:]]
+    def _incoming_names(self) -> tuple[str, ...]:
+        return self._backward.co_varnames[1 : self._backward.co_argcount]
 
     def _ignores_incoming(self) -> bool:
-        names, definition = self._incoming_names(), self._call.backward
-        return bool(names and definition and not syntax.names_read(definition.node) & set(names))
+        read = set(self._backward.co_cellvars)
+        for each in dis.get_instructions(self._backward):
+            if "LOAD_FAST" in each.opname:  # since 3.13 it may name two variables
+                read.update(each.argval if type(each.argval) is tuple else [each.argval])
+        return bool(self._incoming_names()) and read.isdisjoint(self._incoming_names())
 
     def _ingredients(self, incoming: torch.Tensor) -> repairs.Ingredients:
         trace, tensors = self._trace, dict.fromkeys(self._incoming_names()[:1], incoming)

@@ -24,7 +24,6 @@ Right:
 from __future__ import annotations
 
 import ast
-import re
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -75,7 +74,7 @@ def _notes(trace: Trace, row: Comparison, site: Site) -> Iterator[Diagnosis]:
             "add `.sum(0)`, and it will match for any batch size",
             notes=(why,),
         )
-    elif found.verdict == "close" and row.site and _asks_for_equal_bits(row.site):
+    elif found.verdict == "close" and row.site and _wants_equal_bits(trace, row.site):
         yield Diagnosis(
             "note",
             row.site,
@@ -85,8 +84,15 @@ def _notes(trace: Trace, row: Comparison, site: Site) -> Iterator[Diagnosis]:
         )
 
 
-def _asks_for_equal_bits(site: Site) -> bool:
-    return not site.place.function and any(word in site.text for word in ("equal(", "==", ".eq("))
+def _tests(trace: Trace, site: Site | None) -> set[str]:
+    """The calls with which a line asks whether two tensors are the same."""
+    tests = (op for op in trace.ops if op.name in pairs.COMPARING)
+    return {op.name for op in tests if site and op.site.same_statement(site)}
+
+
+def _wants_equal_bits(trace: Trace, site: Site) -> bool:
+    tests = _tests(trace, site)
+    return not site.place.function and bool(tests) and tests <= {"equal", "eq"}
 
 
 def _differs(trace: Trace, row: Comparison, site: Site) -> Diagnosis:
@@ -151,7 +157,7 @@ def _is_a_mistake(trace: Trace, row: Comparison) -> bool:
         return False  # the user expects them to differ
     if row.evidence == "asked":
         return True
-    is_tested = bool(site and re.search(r"close|equal|==|eq\(", site.text))
+    is_tested = row.evidence == "compared" and (row.by_hand is None or bool(_tests(trace, site)))
     if found.repair or row.missing_path is not None:
         is_spread = row.evidence == "compared" and found.gap is None  # a difference that broadcasts
         return is_tested or not is_spread

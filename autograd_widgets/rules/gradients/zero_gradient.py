@@ -25,6 +25,7 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 
 from autograd_widgets.dataflow import links
+from autograd_widgets.experiments.zero_starts import ZeroStarts
 from autograd_widgets.model import families, syntax
 from autograd_widgets.model.graph import Numbers
 from autograd_widgets.model.ops import Op, Opaque, Ref
@@ -261,7 +262,8 @@ def _zero_start(trace: Trace, op: Op, dead: set[int]) -> Site | None:
     if not all(behind) or (op.name == "mul" and len(behind) < 2):
         return None
     sites = (_zeroed_at(trace, value) for values in reversed(behind) for value in values)
-    return next(filter(None, sites), None)
+    are_zero = all(trace.tensors(values) <= trace.ask(ZeroStarts).tensors for values in behind)
+    return next(filter(None, sites), op.site if are_zero else None)
 
 
 def _zeroed_at(trace: Trace, parameter: int) -> Site | None:
@@ -270,7 +272,7 @@ def _zeroed_at(trace: Trace, parameter: int) -> Site | None:
         if maker.name.startswith("zero") or (fills and maker.argument(1, "val", "value") == 0):
             return maker.site
     born = origins.birth(trace, parameter)
-    if born and "zeros" in born.place.source:
+    if born and "zeros" in born.text:
         return born
     stem = ".".join(trace.names.get(trace.tensor(parameter), "").split(".")[-2:])
     return next(origins.search(trace, "_(", partial(_zeroes, stem)), None)

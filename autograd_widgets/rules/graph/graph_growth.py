@@ -55,8 +55,8 @@ def check(trace: Trace) -> Iterator[Diagnosis]:
         joins_a_list = op.name in ("stack", "cat", "tensor") and len(op.inputs) >= FEWEST
         if joins_a_list and listed.isdisjoint(op.inputs) and not trace.feeds_a_loss(op):
             node = next((node for _, node in naming.argument_nodes(op)), None)
-            if isinstance(node, ast.Name) and _is_pile(trace, op.inputs):
-                yield _listed(trace, node.id, op.inputs)
+            if (isinstance(node, ast.Name) or op.site.compiled) and _is_pile(trace, op.inputs):
+                yield _listed(trace, getattr(node, "id", ""), op.inputs)
     yield from _retained(trace)
 
 
@@ -124,8 +124,10 @@ def _within_one_call(maker: Op) -> bool:
     """As a model's own list of time steps or layers is."""
     outside = (site for site in maker.stack if "forward" not in site.place.function)
     comprehensions = (ast.ListComp, ast.GeneratorExp)
-    repeats = (b for site in outside for b in syntax.blocks_around(site.node))
-    return not any(isinstance(block, (*syntax.LOOPS, *comprehensions)) for block in repeats)
+    return not any(
+        site.in_loop or any(isinstance(b, comprehensions) for b in syntax.blocks_around(site.node))
+        for site in outside
+    )
 
 
 def _totals(trace: Trace) -> Iterator[Diagnosis]:
@@ -180,11 +182,12 @@ def _total(trace: Trace, op: Op, term: int, totals: set[int], cost: str) -> Diag
     total = naming.operand(trace, op, op.written[0]) if op.written else site.targets[0]
     suffix = ".item()" if trace.values[term].size == 1 and op.name == "add" else ".detach()"
     edit = edits.append(site, suffix, node) if node else None
-    code = edit.text if edit else naming.atom(trace, term, "loss") + suffix
+    code = edit.text if edit else naming.atom(trace, term, "...") + suffix
     return Diagnosis(
         "warning",
         site,
-        f"`{total}` gathers tensors that have a graph, so it keeps every step's graph in memory"
+        (f"`{total}`" if total else "this line")
+        + " gathers tensors that have a graph, so it keeps every step's graph in memory"
         + cost,
         f"take only the numbers: `{code}`",
         edits=(edit,),
@@ -194,7 +197,7 @@ def _total(trace: Trace, op: Op, term: int, totals: set[int], cost: str) -> Diag
 
 
 def _listed(trace: Trace, name: str, values: Sequence[int]) -> Diagnosis:
-    kept = origins.appended_to(trace, name)
+    kept = origins.appended_to(trace, name) if name else None
     site = kept or _attached_makers(trace, values)[0].stack[-1]
     spellings = {naming.name(trace, value) for value in values[:8]}
     spellings.update(op.stack[-1].text for op in trace.makers(values[:8]))
@@ -203,7 +206,8 @@ def _listed(trace: Trace, name: str, values: Sequence[int]) -> Diagnosis:
     return Diagnosis(
         "warning",
         site,
-        f"`{name}` gathers tensors with their graphs, so all of those stay in memory"
+        (f"`{name}`" if name else "a list")
+        + " gathers tensors with their graphs, so all of those stay in memory"
         + _cost(trace, *_first_two_steps(trace, values)),
         f"keep only the numbers, with `{edit.text if edit else '.detach()'}`; for evaluation, use "
         "`with torch.no_grad():`",

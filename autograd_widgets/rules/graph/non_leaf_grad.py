@@ -62,7 +62,7 @@ def _flag_set(trace: Trace) -> Iterator[Diagnosis]:
         is_loss = trace.values[op.inputs[0]].size == 1 and bool(
             trace.parameters_behind(op.inputs[0])
         )
-        is_needless = is_loss and "False" not in op.site.statement_text
+        is_needless = is_loss and op.argument(1, "requires_grad") is not False
         yield Diagnosis(
             "error",
             op.site,
@@ -84,11 +84,17 @@ def _never_trained(trace: Trace) -> Iterator[Diagnosis]:
         return
     for value in filter(trace.is_owned, sorted(trace.behind_losses)):
         is_computed = trace.values[value].requires_grad and not trace.values[value].is_leaf
-        born = origins.birth(trace, value) if is_computed else None
-        if born and "Parameter(" in born.statement_text:
+        if is_computed and _stands_for(trace, value, nameless):
             effect = "`parameters()` leaves it out and it is never trained"
             found = _diagnosis(trace, value, trace.users(value)[0].site, effect, "warning")
             yield replace(found, about=found.about | nameless)
+
+
+def _stands_for(trace: Trace, attribute: int, leaves: frozenset[int]) -> bool:
+    """Whether it was computed once, and from these leaves alone."""
+    if maker := trace.maker(attribute):
+        return not maker.modules and trace.parameters_behind(attribute) <= leaves
+    return any(trace.of_tensor(leaf)[0].size == trace.values[attribute].size for leaf in leaves)
 
 
 def _diagnosis(trace: Trace, value: int, use: Site, effect: str, severity: Severity) -> Diagnosis:

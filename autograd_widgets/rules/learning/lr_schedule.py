@@ -83,6 +83,11 @@ def _made_at(trace: Trace, scheduler: Scheduler) -> Site | None:
     )
 
 
+def _step_without_text(trace: Trace, serial: int) -> Site | None:
+    """The nearest place there is, if the schedule's own lines cannot be searched for."""
+    return next((op.site for op in timeline.steps_of(trace, serial) if op.site.compiled), None)
+
+
 def _dies_early(
     trace: Trace, serial: int, rates: Rates, scheduler: Scheduler | None
 ) -> Diagnosis | None:
@@ -97,6 +102,7 @@ def _dies_early(
     site = site or next(
         origins.assignments(trace, lambda target: target.endswith("['lr']"), "lr"), None
     )
+    site = site or _step_without_text(trace, serial)
     in_epochs = site is not None and len(syntax.loops_around(site.node)) > 1
     waits_for_a_plateau = scheduler is not None and "Plateau" in scheduler.type
     if site is None or (
@@ -166,7 +172,7 @@ def _at_the_wrong_pace(
     help_ = "step it after each `optimizer.step()`"
     if (
         not scheduler.steps
-        and (stepped is None or is_stuck)
+        and ((stepped is None and made) or is_stuck)
         and len({rate for _, rate in rates}) == 1
     ):
         message = f"{name} is never stepped, so the rate stays at {rates[0][1]:.2g}"
@@ -186,7 +192,7 @@ def _at_the_wrong_pace(
         help_ = "step it once for each epoch, or give `T_max` in batches"
     else:
         return None
-    site = (stepped if scheduler.steps else None) or made
+    site = (stepped if scheduler.steps else None) or made or _step_without_text(trace, serial)
     story = (("the schedule is set here", made),)
     is_too_fast = scheduler.steps >= total - 1
     changes = _once_an_epoch(stepped) if is_too_fast else _stepped_anew(trace, serial, scheduler)

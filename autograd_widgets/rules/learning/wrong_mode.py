@@ -204,7 +204,7 @@ def _left_in_eval_mode(trace: Trace) -> Iterator[Diagnosis]:
         # `train(phase == ...)` is there to switch, and here it never does.
         is_stuck = (
             switch
-            and syntax.called_name(switch.site.node) == "train"
+            and switch.is_direct
             and not any(
                 other.training and other.module == switch.module for other in trace.course.switches
             )

@@ -66,7 +66,7 @@ def _set_against_itself(trace: Trace, changes: Changes) -> Iterator[Diagnosis]:
     for op in trace.ops:
         if op.name not in _SETS_AGAINST or len(op.inputs) != 2:
             continue
-        if isinstance(op.site.statement, ast.Assert) and op.result is True and not trace.failure:
+        if op.site.is_asserted and op.result is True and not trace.failure:
             continue  # the user checks that they are one
         left, right = (trace.values[value] for value in op.inputs)
         earlier = [change for change in changes.get(left.storage, ()) if change.op.id < op.id]
@@ -104,7 +104,10 @@ def _taken_at(trace: Trace, use: Op, change: Op) -> Site | None:
         if op and op.name in _VIEWS and op.id < change.id:
             return op.site
         if (op is None or op.name == ALIAS) and trace.tensor(value) in trace.names:
-            return origins.assignment_of(trace, trace.names[trace.tensor(value)], use.stack[-1])
+            tensor = trace.tensor(value)
+            assigned = origins.assignment_of(trace, trace.names[tensor], use.stack[-1])
+            first = trace.maker(trace.of_tensor(tensor)[0].id)
+            return assigned or (first.site if first and first.name in _VIEWS else None)
     return None
 
 
@@ -152,24 +155,34 @@ def _kept_as_the_best(trace: Trace, changes: Changes) -> Iterator[Diagnosis]:
     """`if better: best = net.state_dict()`, with nothing done to it before training goes on."""
     for op in trace.ops:
         site = op.site
-        if op.name not in ("detach", "data") or not op.outputs or not _is_stored_as_it_is(site):
+        if (
+            op.name not in ("detach", "data")
+            or not op.outputs
+            or not _is_stored_as_it_is(trace, op)
+        ):
             continue
         storage = trace.values[op.outputs[0]].storage
         later = next((change for change in changes.get(storage, ()) if change.op.id > op.id), None)
-        is_conditional = isinstance(syntax.parent(site.statement), ast.If)
-        if not (later and is_conditional and any(syntax.in_loop(s.node) for s in op.stack)):
+        if not (later and site.in_branch and any(each.in_loop for each in op.stack)):
             continue
         uses = (user for user in trace.users(op.outputs[0]) if user.outputs != op.outputs)
         read = (syntax.names_read(statement) for statement in syntax.siblings(site.statement))
-        is_read = any(site.targets[0] in names for names in read)
+        is_read = any(names.intersection(site.targets[:1]) for names in read)
         if not is_read and not any(use.id < later.op.id for use in uses):
             yield _diagnosis(trace, site, later)
 
 
-def _is_stored_as_it_is(site: Site) -> bool:
+def _is_stored_as_it_is(trace: Trace, op: Op) -> bool:
     """Perhaps within a dict or a list, but not by way of a call that may copy it unseen."""
+    if (site := op.site).compiled:
+        return trace.tensor(op.outputs[0]) in trace.alive
     calls = {syntax.called_name(outer) for outer in syntax.enclosing(site.node)}
-    return bool(site.node and site.targets) and calls <= {"", "copy", "items", "dict"}
+    return bool(site.node and site.targets) and calls <= {
+        "",
+        "copy",
+        "items",
+        "dict",
+    }
 
 
 def _synchronised_by_alias(trace: Trace) -> Iterator[Diagnosis]:
@@ -184,19 +197,19 @@ def _synchronised_by_alias(trace: Trace) -> Iterator[Diagnosis]:
         later = (move for move in trace.moves if move.op > op.id and move.from_gradient)
         step = next((m.op for m in later if trace.tensor(m.parameter) == source.tensor), None)
         value = syntax.assigned_value(op.site.statement)
-        if step is None or value is None:
+        if step is None or not (value or op.site.compiled):
             continue
         if any(v.tensor == copy.tensor and v.time > step for v in trace.on_storage(copy.id)):
             change = Change(trace.ops[step], source.tensor)
-            yield _diagnosis(trace, op.site.source.site(value), change)
+            yield _diagnosis(trace, op.site.source.site(value) if value else op.site, change)
 
 
 def _diagnosis(
     trace: Trace, site: Site, change: Change, use: Op | None = None, pile: str = ""
 ) -> Diagnosis:
     live, code = words.tensors_named(trace, [change.tensor]), _real_copy(site)
-    name = (*site.bound_names, *site.targets, site.text)[0]
-    saved = f"every entry of `{pile}`" if pile else f"`{name}`"
+    names = (*site.bound_names, *site.targets, *([] if site.compiled else [site.text]))
+    saved = f"every entry of `{pile}`" if pile else f"`{names[0]}`" if names else "this tensor"
     roughly = "take a real copy of each tensor, with `.detach().clone()`"
     return Diagnosis(
         "warning",

@@ -25,14 +25,14 @@ Right:
 from __future__ import annotations
 
 import ast
-import re
 from collections import Counter
 from collections.abc import Iterator
 
 from autograd_widgets.dataflow import none_grads, timeline
-from autograd_widgets.model import syntax
+from autograd_widgets.model import families, syntax
 from autograd_widgets.model.ops import Op
 from autograd_widgets.model.passes import Pass
+from autograd_widgets.model.source import Site
 from autograd_widgets.model.trace import Trace
 from autograd_widgets.rules.diagnosis import Diagnosis
 from autograd_widgets.source import edits, scope, words
@@ -111,12 +111,25 @@ def _was_looked_at(
 
 
 def _is_conditional(trace: Trace, clear: Op) -> bool:
-    """A step that is skipped on purpose for some data; a counter with `%` is accumulation."""
+    """A step that is skipped on purpose for some data; one that a counter skips is accumulation."""
     block = syntax.siblings(clear.site.statement) if clear.site.statement else []
     steps = {trace.ops[move.op].site for move in trace.moves if move.from_gradient}
-    tests = (test for site in steps for test in syntax.tests_around(site.statement))
-    is_by_data = any(re.search(r"loss|finite|isnan|isinf|\.item\(", test) for test in tests)
+    is_by_data = any(_is_decided_by_a_tensor(trace, step) for step in steps)
     return is_by_data or any(isinstance(statement, ast.Continue) for statement in block)
+
+
+def _is_decided_by_a_tensor(trace: Trace, step: Site) -> bool:
+    if step.compiled:
+        reads = (op.site for op in trace.ops if op.name in families.EXITS)
+        own = (site for site in reads if site.place.function == step.place.function)
+        return step.in_branch and any(
+            site.line <= step.line and site.statements_from(step) <= 1 for site in own
+        )
+    tests = [b.test for b in syntax.blocks_around(step.statement) if isinstance(b, ast.If)]
+    inside = {node for test in tests for node in ast.walk(test)}
+    read = set().union(*map(syntax.names_read, tests))
+    sites = {site for op in trace.ops for site in op.stack}
+    return any(site.node in inside or read.intersection(site.targets) for site in sites)
 
 
 def _diagnosis(

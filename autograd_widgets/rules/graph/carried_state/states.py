@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from autograd_widgets.dataflow import carriers
-from autograd_widgets.model import families, syntax
+from autograd_widgets.model import families
 from autograd_widgets.model.ops import ALIAS, OVERWRITTEN, Op
 from autograd_widgets.model.source import Site
 from autograd_widgets.model.trace import Trace
@@ -34,6 +34,13 @@ def computed_from(trace: Trace, state: State) -> set[int]:
 
 
 def is_read_as(trace: Trace, op: Op, value: int, state: State) -> bool:
+    if op.site.compiled:  # it is the layer's attribute, a like argument, or this line's last result
+        maker, last = trace.maker(value), state.name.rpartition(".")[2]
+        is_attribute = trace.is_owned(value) and trace.names[trace.tensor(value)].endswith(
+            f".{last}"
+        )
+        is_alike = "." not in state.name and trace.shape(value) == trace.shape(state.value)
+        return is_attribute or is_alike or (maker is not None and maker.site is state.site)
     return naming.operand(trace, op, value) == state.name
 
 
@@ -66,7 +73,7 @@ def _stored(trace: Trace, op: Op) -> tuple[Site, str] | None:
     if stored and stored[1].startswith("self."):
         return stored
     name = site.bound_names[0] if len(site.bound_names) == 1 else ""
-    is_argument = op.modules and name in syntax.parameters_of(site.node)
+    is_argument = op.modules and name in site.parameters
     return (site, name) if is_argument and _comes_back(trace, op) else None
 
 

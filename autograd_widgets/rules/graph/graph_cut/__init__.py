@@ -201,7 +201,7 @@ def _without_cover(trace: Trace, cut: Cut) -> Iterator[Edit | None]:
 
 def _is_optional(op: Op) -> bool:
     """`if warming_up: h = h.detach()`"""
-    return op.name == "detach" and isinstance(syntax.parent(op.site.statement), ast.If)
+    return op.name == "detach" and op.site.in_branch
 
 
 def _nothing_requires_grad(trace: Trace, backward: Op, call: Pass) -> Diagnosis:

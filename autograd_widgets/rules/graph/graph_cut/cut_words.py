@@ -174,7 +174,7 @@ def _detached(trace: Trace, cut: Cut, subject: str) -> Account:
 
 def is_turned_off(op: Op) -> bool:
     """Whether the user turned gradients off; `sample()` does so by itself."""
-    return not op.grad_enabled and (".sample(" not in op.site.text or bool(_no_grad_block(op)))
+    return not op.grad_enabled and (op.within != "sample" or bool(_no_grad_block(op)))
 
 
 def _no_grad_block(op: Op) -> Site | None:

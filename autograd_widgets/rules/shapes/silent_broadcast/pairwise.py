@@ -11,7 +11,7 @@ _ONE_TO_ONE = families.COPIES | families.ARITHMETIC | families.ACTIVATIONS | fam
 _ONE_TO_ONE |= families.names("neg abs square sqrt exp log rsqrt reciprocal")
 _MAY_ADD_A_DIMENSION = (families.RESHAPES | families.TRANSPOSES | {"getitem"}) - {"squeeze"}
 _KERNELS = families.names("exp softplus sigmoid log_sigmoid")
-_NEAR_LINES = 3
+_NEAR = 3  # statements
 
 
 def is_meant(trace: Trace, op: Op) -> bool:
@@ -32,7 +32,8 @@ def _is_asked_for(trace: Trace, op: Op) -> bool:
 
 
 def _adds_a_dimension(trace: Trace, op: Op) -> bool:
-    if op.name not in _MAY_ADD_A_DIMENSION or (op.name == "getitem" and "None" not in op.site.text):
+    key = op.argument(1) if op.name == "getitem" else None
+    if op.name not in _MAY_ADD_A_DIMENSION or None not in (key if type(key) is tuple else (key,)):
         return False
     return len(trace.shape(op.outputs[0])) >= max(len(trace.shape(op.inputs[0])), 2)
 
@@ -40,7 +41,7 @@ def _adds_a_dimension(trace: Trace, op: Op) -> bool:
 def _is_near(one: Op, other: Op) -> bool:
     here, there = one.site, other.site
     in_one_function = here.source is there.source and here.place.function == there.place.function
-    return in_one_function and abs(here.line - there.line) <= _NEAR_LINES
+    return in_one_function and here.statements_from(there) <= _NEAR
 
 
 def _has_one_source(trace: Trace, op: Op) -> bool:

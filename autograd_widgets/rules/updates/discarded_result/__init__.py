@@ -30,6 +30,7 @@ from dataclasses import replace
 
 from autograd_widgets.model import families, syntax
 from autograd_widgets.model.ops import ALIAS, OVERWRITTEN, Op
+from autograd_widgets.model.source import Site
 from autograd_widgets.model.trace import Trace
 from autograd_widgets.rules.diagnosis import Diagnosis
 from autograd_widgets.rules.updates.discarded_result import idle_layers
@@ -137,10 +138,15 @@ def _lost_write(trace: Trace, write: Op, copier: Op) -> Diagnosis:
     if copier.name == "getitem":
         help_ = f"assign through one index, as in `{name}[index] = ...`"
         note = "indexing with a tensor or a list copies; only slices and whole numbers give views"
+    copy = (
+        f"the result of `{words.op_name(copier)}`"
+        if copier.site.compiled
+        else f"`{copier.site.text}`"
+    )
     return Diagnosis(
         "warning",
         write.site,
-        f"`{copier.site.text}` is a copy, so this line writes into a tensor that is thrown away: "
+        f"{copy} is a copy, so this line writes into a tensor that is thrown away: "
         f"`{name}` stays as it was",
         help_,
         notes=(note,),
@@ -182,7 +188,7 @@ def _diagnosis(trace: Trace, op: Op) -> Diagnosis:
     uses = [user for user in later if user.name not in families.DISPLAYS]
     is_state = subject in trace.gradients or any(value.is_parameter for value in sharing)
     is_missed = uses or trace.failure or trace.ancestors(*op.inputs) & trace.gradients.keys()
-    if isinstance(syntax.parent(op.site.statement), ast.Module):
+    if _is_at_the_top(op.site):
         # A notebook's author often leaves such a line behind after looking at a value.
         matters = is_missed and op.name in _MODIFYING - {"data", "T"}
     else:
@@ -201,6 +207,12 @@ def _diagnosis(trace: Trace, op: Op) -> Diagnosis:
         about=trace.tensors([*op.inputs, *owner, *(value.id for value in sharing)]),
         leads_to=tuple(kind for names, kinds in _LEADS_TO if op.name in names for kind in kinds),
     )
+
+
+def _is_at_the_top(site: Site) -> bool:
+    if site.compiled:
+        return not (site.place.function or site.in_loop)
+    return isinstance(syntax.parent(site.statement), ast.Module)
 
 
 def _cure(trace: Trace, op: Op, name: str, is_state: bool, subject: int) -> tuple[str, Edit | None]:

@@ -47,13 +47,15 @@ def find(trace: Trace) -> Iterator[Diagnosis]:
 def _where_it_ends(op: Op) -> Site | None:
     """The line within the model that takes the result, unless it is handed on for others to use."""
     *_, site = naming.returned_through(op)
-    if not site.statement:
+    if not (site.statement or site.compiled):
         return site
     if not site.place.function.endswith(("forward", "__call__")):
         return None
     names = {name for name in site.bound_names if name.isidentifier() and name != "_"}
     if len(names) != 1 or len(site.bound_names) != 1:
         return site if site.drops_result else None
+    if site.statement is None:
+        return site
     later = (
         s for s in syntax.statements_in(syntax.scope_of(site.statement)) if s.lineno > site.line
     )

@@ -210,7 +210,7 @@ def _steps_without_gradient(trace: Trace) -> Iterator[Diagnosis]:
             help_, edit = edits.add_brackets(bare)
         elif bare := missing_step.backward_on_a_leaf(trace):
             message = (
-                f"`{bare.text}` starts from a tensor that was not computed from any other, "
+                "backward starts from a tensor that was not computed from any other, "
                 f"so `{optimizer.name or 'the optimizer'}` gets no gradient"
             )
             help_ = "call `backward()` on the loss that the model's output goes into"

@@ -32,7 +32,7 @@ def made_anew(trace: Trace, backward: Op, idle: frozenset[int]) -> Iterator[Diag
     for value in trace.values if trace.optimizer_steps or trace.moves else ():
         if value.tensor in idle and value.is_parameter and not is_used(trace, value.tensor):
             maker = trace.maker(trace.on_storage(value.id)[0].id)
-            if maker and _makes_weights_in_forward(maker):
+            if maker and maker.modules and not maker.inputs and value.tensor in trace.declared:
                 made[maker.site].add(value.tensor)
     for site, tensors in made.items():
         if len(tensors) > 1 and not tensors <= trace.leaves_of(trace.passes[0]):
@@ -48,23 +48,18 @@ def made_anew(trace: Trace, backward: Op, idle: frozenset[int]) -> Iterator[Diag
             )
 
 
-def _makes_weights_in_forward(op: Op) -> bool:
-    is_weight = not op.is_direct or "Parameter(" in op.site.place.source
-    return bool(op.modules) and not op.inputs and is_weight
-
-
 def of_optimizers(trace: Trace, backward: Op, idle: frozenset[int]) -> Iterator[Diagnosis]:
     """Some parameters of the loss are trained and others are not, which may be meant."""
     idle = frozenset(tensor for tensor in idle if tensor in trace.names)
     outside = idle - trace.held
     for serial, optimizer in trace.optimizers.items() if idle else ():
         site = origins.optimizer_site(trace, serial)
-        if site is None:
-            continue
         if not optimizer.steps:
             yield from _never_stepped(trace, backward, optimizer, site, idle)
-        elif syntax.called_name(site.node) == optimizer.type and (
-            whole := _WHOLE_MODEL.search(site.text)
+        elif (
+            site
+            and syntax.called_name(site.node) == optimizer.type
+            and (whole := _WHOLE_MODEL.search(site.text))
         ):
             inside = frozenset(t for t in outside if trace.names[t].startswith(f"{whole[1]}."))
             if inside:
@@ -75,14 +70,14 @@ def of_optimizers(trace: Trace, backward: Op, idle: frozenset[int]) -> Iterator[
 
 
 def _never_stepped(
-    trace: Trace, backward: Op, optimizer: Optimizer, made: Site, idle: frozenset[int]
+    trace: Trace, backward: Op, optimizer: Optimizer, made: Site | None, idle: frozenset[int]
 ) -> Iterator[Diagnosis]:
     """Calling an optimizer's `zero_grad` in a loop shows that it was meant to be stepped."""
-    name, mine = optimizer.name, idle.intersection(optimizer.tensors)
+    name, mine = optimizer.name or "optimizer", idle.intersection(optimizer.tensors)
     if not mine or trace.failure:
         return
     clears = (event.op for event in timeline.of(trace, min(mine)) if event.what == "clear")
-    if any(op.site.text.startswith(f"{name}.zero_grad") for op in clears):
+    if any(op.within == "optimizer" for op in clears):
         help_, edit = missing_step.cure(trace, backward, name)
         if any(trace.leaves_of(call) <= mine for call in trace.passes if call.leaves):
             edit = None  # the step belongs after that pass, which is theirs alone
@@ -113,10 +108,12 @@ def _held_by_none(trace: Trace, backward: Op, outside: frozenset[int]) -> Iterat
         )
         return
     if trace.is_owned(first.id):
-        is_meant_to_learn = _has_own_term(trace, outside) or _is_forgotten_layer(
-            trace, first.id, outside
+        is_meant_to_learn = (
+            _has_own_term(trace, outside)
+            or _is_forgotten_layer(trace, first.id, outside)
+            or (backward.site.compiled is not None and _slipped_out(trace, outside))
         )
-    elif (born := origins.birth(trace, first.id)) and "Parameter(" in born.place.source:
+    elif first.tensor in trace.declared:
         is_meant_to_learn = True
     else:
         return  # an input, as a physics-informed loss differentiates by
@@ -129,8 +126,20 @@ def _held_by_none(trace: Trace, backward: Op, outside: frozenset[int]) -> Iterat
         "which no optimizer holds and nothing changes",
         "to train them, give them to the optimizer; to freeze them, call `requires_grad_(False)`",
         edits=(optimizer_edits.given(trace, made, outside, keep=True) if is_clear else None,),
-        about=outside,
+        about=outside | (trace.held - trace.alive),
     )
+
+
+def _replaced(trace: Trace) -> frozenset[int]:
+    """What an optimizer still holds, though the model has let go of it."""
+    return trace.held - (trace.alive & timeline.with_gradient(trace))
+
+
+def _slipped_out(trace: Trace, outside: frozenset[int]) -> bool:
+    """Of a model that trains: they lie in a plain list, or took the place of others."""
+    trained = {trace.names.get(tensor, "").split(".")[0] for tensor in trace.held & trace.changed}
+    own = [name for t in outside if (name := trace.names[t]).split(".")[0] in trained]
+    return bool(own) and (bool(_replaced(trace)) or any("[" in name for name in own))
 
 
 def _unfreezing(trace: Trace, tensors: frozenset[int]) -> Op | None:
@@ -234,7 +243,7 @@ def _unregistered(
     first = _first_value(trace, tensors)
     name = trace.names[first.tensor]
     site = origins.birth(trace, first.id) or trace.users(first.id)[0].site
-    is_bare = "__init__" in site.place.function and "Parameter(" not in site.place.source
+    is_bare = "__init__" in site.place.function and first.tensor not in trace.declared
     if "[" in name:
         site = origins.assignment_of(trace, name.partition("[")[0]) or site
         why = "what a plain list or dict holds is not among"
