@@ -37,6 +37,7 @@ class Context(NamedTuple):
 class _Storage:
     serial: int
     pin: object
+    is_released: bool = False  # it was freed, and another may have its address by now
     newest: int = -1  # the last value on it
     written: int = -1  # the last value that a recorded write made
     outdated: int = -1  # values up to this one were overwritten out of our sight
@@ -163,6 +164,16 @@ class Log:
     def is_worked_through(self, value: Value) -> bool:
         return value.size <= max(LARGE, 4 * self._most_read.get(value.storage, 0))
 
+    def release_freed(self) -> None:
+        """Pins lie between the freed blocks of the heap, and keep them from being joined again."""
+        for address, storage in list(self._storages.items()):
+            if internals.is_freed(storage.pin):
+                del self._storages[address]
+                for each in (storage, *(part for _, part in storage.parts if part)):
+                    each.pin, each.is_released = None, True
+        self._entries = {key: e for key, e in self._entries.items() if not e.storage.is_released}
+        self.tape.saved_bytes.release_freed()
+
     def outdate(self, tensor: torch.Tensor) -> None:
         """Something that we did not record, such as an optimizer's step, wrote this memory."""
         self._storage(tensor).outdated = len(self.values) - 1
@@ -253,7 +264,7 @@ class Log:
 
     def note_result(self, op: Op, tensor: torch.Tensor) -> None:
         earlier = self._last_results.get((op.site, op.name))
-        if earlier and internals.is_freed(earlier[1].pin):
+        if earlier and (earlier[1].is_released or internals.is_freed(earlier[1].pin)):
             self.dropped.add(earlier[0])
         self._last_results[op.site, op.name] = op.outputs[0], self._entries[id(tensor)].storage
 

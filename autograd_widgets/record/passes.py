@@ -270,7 +270,8 @@ class Passes:
         sizes = [leaf.total.norm for leaf in leaves if leaf.total]
         is_finite = all(map(math.isfinite, (done.loss or 0, *sizes)))
         numbers = sum(value.size for _, value, _ in opened.leaves)
-        state.skim.after_pass((node.op for node in done.nodes), numbers, is_finite)
+        if state.skim.after_pass((node.op for node in done.nodes), numbers, is_finite):
+            state.log.release_freed()
         if not is_finite:
             self.search_for_non_finite()
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
@@ -16,6 +17,7 @@ from autograd_widgets.record.summaries import is_plain
 class Block(NamedTuple):
     """One storage, whole: a saved view keeps all of it."""
 
+    serial: int
     address: int
     bytes: int
     value: int | None  # one that lies on it; None if it never left the inside of a call
@@ -31,6 +33,7 @@ class SavedBytes:
         self.by_op: dict[int, Saved] = {}
         self.has_gaps = False  # something was saved that we cannot weigh
         self._blocks: dict[int, tuple[Block, object]] = {}  # with the pin on the address
+        self._serials = itertools.count()
 
     def weigh(
         self,
@@ -54,12 +57,19 @@ class SavedBytes:
                         continue
                     _, pin = internals.pin_storage(tensor) or (None, None)
                     size = tensor.untyped_storage().nbytes()
-                    self._blocks[address] = Block(address, size, value and value.id), pin
+                    self._blocks[address] = (
+                        Block(next(self._serials), address, size, value and value.id),
+                        pin,
+                    )
                 blocks.append(self._blocks[address][0])
         self.by_op[op] = Saved(len(made), tuple(blocks))
 
     def is_alive(self, block: Block) -> bool:
-        return not internals.is_freed(self._blocks[block.address][1])
+        latest, pin = self._blocks.get(block.address, (None, None))
+        return latest == block and not internals.is_freed(pin)
+
+    def release_freed(self) -> None:
+        self._blocks = {at: e for at, e in self._blocks.items() if not internals.is_freed(e[1])}
 
     def _saved_by(self, node: Any, may_be_hooked: bool) -> list[torch.Tensor]:
         found = []

@@ -36,8 +36,8 @@ class Skim:
     def note(self, op: int, path: int) -> None:
         self._paths[op] = path
 
-    def after_pass(self, ops: Iterable[int | None], parameter_numbers: int, is_sound: bool) -> None:
-        """`ops` made its graph. After trouble, the next pass is recorded in full."""
+    def after_pass(self, ops: Iterable[int | None], parameter_numbers: int, is_sound: bool) -> bool:
+        """`ops` made its graph. Returns whether it was costly."""
         known = {op for op in ops if op is not None and op in self._paths}
         results = (self._log.values[out].size for op in known for out in self._log.ops[op].outputs)
         is_costly = (
@@ -45,7 +45,7 @@ class Skim:
             or parameter_numbers >= LARGE_MODEL
             or sum(results) >= MANY_RESULTS
         )
-        if not is_sound:
+        if not is_sound:  # after trouble, the next pass is recorded in full
             self.end()
         elif self._is_allowed and known and is_costly and not self._joins_another_graph(known):
             paths = Counter(self._paths[op] for op in known)
@@ -53,6 +53,7 @@ class Skim:
             self._costly |= paths.keys() - {path for path in handed_out if paths[path] == 1}
             self._last_forward = range(min(known), len(self._log.ops))
         self._paths.clear()
+        return is_costly
 
     def _joins_another_graph(self, graph: set[int]) -> bool:
         inputs = (self._log.values[value] for op in graph for value in self._log.ops[op].inputs)

@@ -27,9 +27,9 @@ def by_op(trace: Trace, saved: Mapping[int, Saved], ops: Iterable[int]) -> dict[
     sizes = dict.fromkeys(ordered, 0)
     for op in ordered:
         for block in saved[op].blocks:
-            if block.address not in seen and not _is_given(trace, block, op, ordered[0]):
+            if block.serial not in seen and not _is_given(trace, block, op, ordered[0]):
                 sizes[op] += block.bytes
-            seen.add(block.address)
+            seen.add(block.serial)
     return sizes
 
 
