@@ -2,22 +2,19 @@
 
 from __future__ import annotations
 
-import functools
 import sys
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from sys import _getframe
-from threading import get_ident
 from types import FrameType
 from typing import Any, NamedTuple
 
 import torch
-from torch.compiler import is_dynamo_compiling
 
 from autograd_widgets import torch_internals as internals
 from autograd_widgets.model.passes import Cause
-from autograd_widgets.record import forks, heap, requests
+from autograd_widgets.record import heap, requests
 from autograd_widgets.record.dispatch import real_caller
+from autograd_widgets.record.doors import Door
 from autograd_widgets.record.mode import Mode
 from autograd_widgets.record.operations import Operations
 from autograd_widgets.record.optimizers import Optimizers
@@ -26,7 +23,6 @@ from autograd_widgets.record.patches import Gate, Patch, intercepted, standing_i
 from autograd_widgets.record.preflight import classify
 from autograd_widgets.record.sampler import Loop, Sampler
 from autograd_widgets.record.state import State
-from autograd_widgets.torch_internals import compiler_callback
 
 WAYS_TO_BACKWARD = (
     (torch.Tensor, "backward", "method"),
@@ -68,52 +64,44 @@ class BackwardCalls:
 
     @contextmanager
     def watched(self, owner: Any, name: str, form: str) -> Iterator[Patch]:
-        """As `intercepted`, in one frame, since every step of a long loop comes through here."""
-        original, gate = getattr(owner, name), self.gate
-        process, thread = self._state.home
-        calls: BackwardCalls | None = self
-        by_position: dict[int, Loop] = {}  # a site would take four times as long to look up
-
-        @functools.wraps(original)
-        def on_backward(*args: Any, **kwargs: Any) -> Any:
-            if gate.is_shut or is_dynamo_compiling() or calls is None or compiler_callback():
-                return original(*args, **kwargs)
-            state = calls._state
-            if (get_ident() != thread or forks.depth != process) and not state.is_home():
-                return original(*args, **kwargs)
-            caller = _getframe(1)
-            loop = by_position.get(caller.f_lasti)
-            if loop is None or loop.code is not caller.f_code:
-                loop = calls._sampler.loops.get(_site_of(caller))
-                by_position.update({caller.f_lasti: loop} if loop else {})
-            if state.recording or loop is None:
-                return calls._looked_at(form, original, args, kwargs, caller, state.recording)
-            step = loop.visits.count + 1
-            if step >= loop.quiet_until or (
-                step >= loop.loss.next_read and calls._turns_bad(loop, step, args)
-            ):
-                return calls._looked_at(form, original, args, kwargs, caller, False)
-            loop.visits.count = step
-            gate.is_shut = True
-            try:  # a call with no stars takes half the time
-                return original(*args, **kwargs) if kwargs or len(args) != 1 else original(args[0])
-            except Exception as error:
-                calls._explain(error, None, _Backward(form, args, kwargs, caller, _site_of(caller)))
-                raise
-            finally:
-                gate.is_shut = False
-
+        door = Door(getattr(owner, name), self.gate, self._state, self._attend, self._failed, form)
         try:
-            with standing_in(owner, name, on_backward) as patch:
+            with standing_in(owner, name, door.wrapper()) as patch:
                 yield patch
         finally:
-            calls = None  # a `from torch.autograd import grad` in the cell keeps the wrapper
-            by_position.clear()
+            door.close()  # a `from torch.autograd import grad` in the cell keeps the wrapper
+
+    def _attend(self, door: Door, args: Any, kwargs: Any, caller: FrameType) -> Any:
+        state, form, original = self._state, door.form, door.original
+        if not state.is_home():
+            return original(*args, **kwargs)
+        loop = self._sampler.loops.get(_site_of(caller))
+        if state.recording or loop is None:
+            return self._looked_at(form, original, args, kwargs, caller, state.recording)
+        step = loop.visits.count + 1
+        if step >= loop.quiet_until or self._turns_bad(loop, step, args):
+            return self._looked_at(form, original, args, kwargs, caller, is_forward_seen=False)
+        door.lets_through(caller, loop.visits, min(loop.quiet_until, loop.loss.next_read) - 1)
+        loop.visits.count = step
+        self.gate.is_shut = True
+        try:
+            return original(*args, **kwargs)
+        except Exception as error:
+            self._failed(door, error, args, kwargs, caller)
+            raise
+        finally:
+            self.gate.is_shut = False
+
+    def _failed(
+        self, door: Door, error: Exception, args: Any, kwargs: Any, caller: FrameType
+    ) -> None:
+        self._explain(error, None, _Backward(door.form, args, kwargs, caller, _site_of(caller)))
 
     def _turns_bad(self, loop: Loop, step: int, args: Any) -> bool:
         """If the loss has just stopped being finite, the recorder comes back for this very pass."""
         try:
-            if not args or self._state.is_foreign() or not loop.loss.turns_bad(step, args[0]):
+            is_due = step >= loop.loss.next_read and args and not self._state.is_foreign()
+            if not (is_due and loop.loss.turns_bad(step, args[0])):
                 return False
         except Exception as fault:
             self._state.fault("the reading of the loss", fault)

@@ -1,0 +1,141 @@
+"""The wrappers that stand in for `backward` and `autograd.grad`.
+
+Each step of a long loop comes through two of them, so those two spell out torch's signatures:
+Python calls such a function in half the time that one with stars takes.
+"""
+
+from __future__ import annotations
+
+import functools
+import inspect
+from collections.abc import Callable
+from sys import _getframe
+from threading import get_ident
+from types import CodeType, FrameType
+from typing import Any
+
+from torch.compiler import is_dynamo_compiling
+
+from autograd_widgets.record.patches import Gate
+from autograd_widgets.record.schedule import Visits
+from autograd_widgets.record.state import State
+from autograd_widgets.torch_internals import compiler_callback
+
+_NO_LOOP = None, Visits(), 0
+
+
+class Door:
+    """Passes a call to `attend`, unless it is one of those that need only be counted."""
+
+    def __init__(
+        self,
+        original: Any,
+        gate: Gate,
+        state: State,
+        attend: Callable[[Door, Any, Any, FrameType], Any],
+        failed: Callable[[Door, Exception, Any, Any, FrameType], None],
+        form: str,
+    ) -> None:
+        self.original, self.form = original, form
+        self._gate, self._state, self._attend, self._failed = gate, state, attend, failed
+        self._is_open = True
+        # By the position of the call, since its site would take four times as long to look up.
+        self._counted: dict[int, tuple[CodeType | None, Visits, int]] = {}
+
+    def lets_through(self, caller: FrameType, visits: Visits, last: int) -> None:
+        """Only count this call's passes, up to the one numbered `last`."""
+        self._counted[caller.f_lasti] = caller.f_code, visits, last
+
+    def close(self) -> None:
+        self._is_open = False
+        self._counted.clear()
+        del self._state, self._attend, self._failed
+
+    def wrapper(self) -> Callable[..., Any]:
+        """A later torch, or another tool's patch, may take other arguments."""
+        spelt_out = (self._of_method(), self._of_function())
+        fitting = (each for each in spelt_out if _parameters(each) == _parameters(self.original))
+        return functools.wraps(self.original)(next(fitting, None) or self._of_anything())
+
+    def _entered(self, args: tuple[Any, ...], kwargs: dict[str, Any], caller: FrameType) -> Any:
+        if not self._is_open:
+            return self.original(*args, **kwargs)
+        return self._attend(self, args, kwargs, caller)
+
+    def _of_anything(self) -> Callable[..., Any]:
+        original, gate = self.original, self._gate
+
+        def backward(*args: Any, **kwargs: Any) -> Any:
+            if gate.is_shut or is_dynamo_compiling() or compiler_callback():
+                return original(*args, **kwargs)
+            return self._entered(args, kwargs, _getframe(1))
+
+        return backward
+
+    def _of_function(self) -> Callable[..., Any]:
+        original, gate = self.original, self._gate
+
+        def backward(
+            tensors: Any,
+            grad_tensors: Any = None,
+            retain_graph: Any = None,
+            create_graph: Any = False,
+            grad_variables: Any = None,
+            inputs: Any = None,
+        ) -> Any:
+            if gate.is_shut or is_dynamo_compiling() or compiler_callback():
+                return original(
+                    tensors, grad_tensors, retain_graph, create_graph, grad_variables, inputs
+                )
+            args = tensors, grad_tensors, retain_graph, create_graph, grad_variables, inputs
+            return self._entered(args, {}, _getframe(1))
+
+        return backward
+
+    def _of_method(self) -> Callable[..., Any]:
+        door = self
+        original, gate, counted, thread = (
+            door.original,
+            door._gate,
+            door._counted,
+            door._state.home[1],
+        )
+
+        def backward(
+            self: Any,
+            gradient: Any = None,
+            retain_graph: Any = None,
+            create_graph: Any = False,
+            inputs: Any = None,
+        ) -> Any:
+            if gate.is_shut or is_dynamo_compiling() or compiler_callback():
+                return original(self, gradient, retain_graph, create_graph, inputs)
+            caller = _getframe(1)
+            code, visits, last = counted.get(caller.f_lasti, _NO_LOOP)
+            if (
+                code is not caller.f_code
+                or visits.count >= last
+                or door._state.recording
+                or get_ident() != thread
+            ):
+                return door._entered(
+                    (self, gradient, retain_graph, create_graph, inputs), {}, caller
+                )
+            visits.count += 1
+            gate.is_shut = True
+            try:
+                return original(self, gradient, retain_graph, create_graph, inputs)
+            except Exception as error:
+                door._failed(
+                    door, error, (self, gradient, retain_graph, create_graph, inputs), {}, caller
+                )
+                raise
+            finally:
+                gate.is_shut = False
+
+        return backward
+
+
+def _parameters(function: Callable[..., Any]) -> list[tuple[str, object, object]]:
+    found = inspect.signature(function, follow_wrapped=False).parameters.values()
+    return [(each.name, each.kind, each.default) for each in found]
