@@ -9,14 +9,18 @@ from autograd_widgets.model import families
 from autograd_widgets.model.ops import Axis, Op
 from autograd_widgets.model.trace import Trace
 
+_NUMBER_BY_NUMBER = families.ARITHMETIC | families.names("relu sigmoid tanh")
+
 
 def sources(trace: Trace, axis: Axis) -> list[Axis]:
     """The input axes, of the same size, that an axis continues."""
     value, dimension = axis
-    op = trace.maker(value)
-    if op is None or not trace.parents(value):
+    found, values = trace.values[value], trace.values
+    if found.op is None or found.is_parameter or not (op := trace.ops[found.op]).inputs:
         return []
-    size = trace.shape(value)[dimension]
+    if op.name in _NUMBER_BY_NUMBER and all(values[v].shape == found.shape for v in op.inputs):
+        return [(source, dimension) for source in op.inputs]  # as most ops of a long pass
+    size = found.shape[dimension]
     return [
         (source, position)
         for out, (source, position) in links.of(trace, op, value)

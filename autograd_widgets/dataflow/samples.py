@@ -12,6 +12,9 @@ from autograd_widgets.model.memo import once_per_trace
 from autograd_widgets.model.ops import Axis, Op
 from autograd_widgets.model.trace import Trace
 
+_PICKING = families.names("getitem index_select")
+_REGROUPING = _PICKING | families.RESHAPES
+
 
 @once_per_trace
 def losses(trace: Trace) -> list[Op]:
@@ -42,10 +45,10 @@ def _continued(trace: Trace, axis: Axis) -> Iterator[Axis]:
     value, dimension = axis
     op, same_size = trace.maker(value), axes.sources(trace, axis)
     yield from same_size
-    if op is None or not trace.parents(value):
+    if op is None or op.name not in _REGROUPING or not trace.parents(value):
         return
     source, size = trace.values[op.inputs[0]], trace.shape(value)[dimension]
-    if op.name in ("getitem", "index_select") and source.requires_grad and not source.is_leaf:
+    if op.name in _PICKING and source.requires_grad and not source.is_leaf:
         picked = (earlier for out, earlier in links.of(trace, op, value) if out == dimension)
         yield from (earlier for earlier in picked if earlier[0] == source.id)
     elif op.name in families.RESHAPES and not same_size and len(source.shape) > 1:

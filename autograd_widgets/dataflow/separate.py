@@ -19,6 +19,10 @@ def keeps_samples_apart(
 ) -> bool:
     """`sources` are its inputs that have the samples. False only means that we do not know."""
     results = [value for value in op.outputs if value in dimensions]
+    if op.name in _NUMBER_BY_NUMBER and results:  # mostly all of one shape, in a long pass
+        looks = {(trace.values[v].shape, dimensions.get(v)) for v in (*sources, *results)}
+        if len(looks) == 1:
+            return True
     if not results or not all(value in dimensions for value in sources):
         return False
     shape, along = trace.shape(sources[0]), dimensions[sources[0]]

@@ -73,10 +73,14 @@ class LiveGraph:
                 repeated.add(index)
         return repeated
 
+    @cached_property
+    def sequence_numbers(self) -> list[int]:
+        return list(map(internals.sequence_number, self.nodes))
+
     def in_backward_order(self) -> list[int]:
         """The engine runs later nodes first, and leaves have no place in that order."""
         inner = (index for index in range(len(self.nodes)) if self.nexts[index])
-        return sorted(inner, key=lambda index: -internals.sequence_number(self.nodes[index]))
+        return sorted(inner, key=self.sequence_numbers.__getitem__, reverse=True)
 
     def leading_to(self, targets: Sequence[torch.Tensor]) -> set[int]:
         """The nodes that run when only the gradients of `targets` are wanted."""

@@ -274,8 +274,7 @@ class Log:
             self._node_starts.append(made.start)
             self._node_ranges.append((made.stop, op))
 
-    def op_of_node(self, node: Any) -> int | None:
-        number = internals.sequence_number(node)
+    def op_of_node(self, number: int) -> int | None:
         position = bisect_right(self._node_starts, number) - 1
         if position < 0 or number >= self._node_ranges[position][0]:
             return None

@@ -175,8 +175,8 @@ class Passes:
         """A graph as plain data, with the outcome of its pre-flight."""
         state = self._state
         ops = [
-            state.log.op_of_node(node) if nexts else None
-            for node, nexts in zip(graph.nodes, graph.nexts)
+            state.log.op_of_node(number) if nexts else None
+            for number, nexts in zip(graph.sequence_numbers, graph.nexts)
         ]
         running = graph.leading_to(request.targets) if request.targets else None
         with no_warnings():
@@ -185,8 +185,7 @@ class Passes:
                 running,
                 lambda node: ops[node] in state.tape.plain_writes,
                 lambda node: (
-                    state.saves_through_hooks
-                    or internals.sequence_number(graph.nodes[node]) < self._first_node
+                    state.saves_through_hooks or graph.sequence_numbers[node] < self._first_node
                 ),
                 only,
             )
@@ -206,7 +205,7 @@ class Passes:
             nodes.append(
                 AutogradNode(
                     node.name().rpartition("::")[2],
-                    internals.sequence_number(node),
+                    graph.sequence_numbers[index],
                     ops[index],
                     None if leaf is None else state.value_of(leaf).id,
                     tuple([() if slot.is_nested_tensor else tuple(slot.shape) for slot in slots]),

@@ -82,6 +82,15 @@ def locals_of(frame: FrameType) -> dict[str, Any]:
     return copy
 
 
+def module_call(frame: FrameType) -> tuple[torch.nn.Module, dict[str, Any]]:
+    """The module and the keywords in the frame of its call, at half the cost of `locals_of`."""
+    live = frame.f_locals
+    found = live["self"], live.get("kwargs", {})
+    if sys.version_info < (3, 13) and sys.gettrace() is None:
+        live.clear()
+    return found
+
+
 class Route(NamedTuple):
     """What the frames around a call tell, whatever their variables hold."""
 

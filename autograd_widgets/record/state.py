@@ -20,7 +20,7 @@ from autograd_widgets.record import forks, tensor_lists
 from autograd_widgets.record.log import Context, Log
 from autograd_widgets.record.names import Found, Names, scan
 from autograd_widgets.record.schedule import Schedule
-from autograd_widgets.record.sites import Locator, Role, locals_of
+from autograd_widgets.record.sites import Locator, Role, locals_of, module_call
 from autograd_widgets.record.skim import Skim
 from autograd_widgets.record.tape import Tape
 from autograd_widgets.record.updates import Updates
@@ -133,10 +133,9 @@ class State:
             if role is Role.CLIPPING:
                 clipping = frame
                 continue
-            variables = locals_of(frame)
-            module = variables["self"]
-            if variables.get("kwargs"):
-                self.names.meet_keywords(variables["kwargs"])
+            module, keywords = module_call(frame)
+            if keywords:
+                self.names.meet_keywords(keywords)
             modules = (ModuleCall(self.names.meet_module(module), module.training), *modules)
         if clipping:
             self._note_clipping(locals_of(clipping))

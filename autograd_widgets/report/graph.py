@@ -8,7 +8,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 
 from autograd_widgets.dataflow import faults
-from autograd_widgets.experiments.memory import Memory, graphs
+from autograd_widgets.experiments.memory import Memory
 from autograd_widgets.experiments.small_values import SmallValues
 from autograd_widgets.model import families
 from autograd_widgets.model.graph import (
@@ -251,7 +251,7 @@ class _Builder:
             self._nodes = {key: node._replace(value=None) for key, node in self._nodes.items()}
         steps = stepping.steps(trace, call, self._ids, self._known) if call else ()
         ops = {int(key[2:]) for key in self._nodes if key.startswith("op")}
-        kept = {f"op{op}": n for op, n in graphs.by_op(trace, trace.ask(Memory).saved, ops).items()}
+        kept = {f"op{op}": n for op, n in trace.ask(Memory).of_graph(trace, ops).items()}
         gradients = {step.node: step.incoming for step in steps}
         roots = {self._root_key(root) for root in call.roots} if call else set()
         nodes = (

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
 import torch
@@ -29,7 +29,7 @@ class Memory:
     SUBJECT = "the use of memory"
 
     saved: Mapping[int, Saved] = field(default_factory=dict)  # by op, for all graphs
-    ops: tuple[int, ...] = ()  # those of the largest graph
+    largest: Mapping[int, int] = field(default_factory=dict)  # of that graph, by op
     lines: tuple[tuple[Site, int], ...] = ()
     modules: tuple[tuple[str, int], ...] = ()
     parameters: int = 0
@@ -56,7 +56,7 @@ class Memory:
         )
         return cls(
             saved,
-            tuple(largest),
+            largest,
             _by_line(sizes),
             _by_module(trace, sizes),
             _parameters(record, largest),
@@ -68,6 +68,10 @@ class Memory:
     @property
     def total(self) -> int:
         return sum(size for _, size in self.lines)
+
+    def of_graph(self, trace: Trace, ops: Collection[int]) -> Mapping[int, int]:
+        is_largest = self.largest.keys() == self.saved.keys() & ops and not trace.failure
+        return self.largest if is_largest else by_op(trace, self.saved, ops)
 
     def rows(self) -> tuple[MemoryRow, ...]:
         return tuple(MemoryRow(site.place, size) for site, size in self.lines)

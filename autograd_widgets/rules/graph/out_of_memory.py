@@ -91,7 +91,7 @@ def _help(trace: Trace, memory: Memory, request: float) -> str:
         )
     if not memory.total:
         return "no graph or weights were seen: look for data that variables or other programs hold"
-    ops = [trace.ops[op] for op in memory.ops]
+    ops = [trace.ops[op] for op in memory.largest]
     in_eval = any(op.modules and not op.modules[0].training for op in ops)
     cure = (
         "use a smaller batch and accumulate gradients, recompute the largest lines with "
