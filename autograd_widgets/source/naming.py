@@ -30,8 +30,12 @@ def is_result_of_site(trace: Trace, op: Op) -> bool:
     """False for an op that a library call ran on the way to its result."""
     if op.is_direct:
         return True
-    users = (trace.users(value) for value in op.outputs if trace.values[value].op == op.id)
-    return not any(u.id < op.id + 8 and u.stack == op.stack for each in users for u in each[:8])
+    for later in trace.ops[op.id + 1 : op.id + 8]:
+        if later.stack != op.stack:
+            continue
+        if any(trace.values[value].op == op.id for value in later.inputs):
+            return False
+    return True
 
 
 def variable(trace: Trace, value: int) -> str:
