@@ -143,3 +143,15 @@ forward(x)
 def test_one_huge_request_is_told_from_a_large_graph():
     (finding,) = run(f"{SETUP}h = net(x)\nh.repeat(2**20, 2**24)").alarms
     assert finding.kind == "out-of-memory" and "this one tensor" in finding.help
+
+
+def test_a_costly_pass_is_weighed_alike_when_later_ones_reuse_its_addresses():
+    program = """net, x = nn.Sequential(nn.Linear(64, 2048), nn.Tanh()), torch.randn(1024, 64)
+opt = torch.optim.SGD(net.parameters(), 0.01)
+for step in range({}):
+    opt.zero_grad()
+    net(x).square().mean().backward()
+    opt.step()"""
+    once, again = (run(program.format(steps), "--steps 6") for steps in (1, 6))
+    assert not again.alarms
+    assert again.report.to_dict()["memory"] == once.report.to_dict()["memory"] != []

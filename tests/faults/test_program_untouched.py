@@ -185,3 +185,18 @@ def test_a_cell_of_another_thread_that_outlasts_ours_leaves_nothing(other):
         assert "run_code" not in vars(ipython)
     assert left == [0, 0]
     assert torch.Tensor.backward is backward
+
+
+def test_another_tools_patch_of_backward_gets_its_own_arguments(monkeypatch):
+    calls, original = [], torch.Tensor.backward
+
+    def theirs(loss, *args, note=None):
+        calls.append((args, note))
+        return original(loss, *args)
+
+    monkeypatch.setattr(torch.Tensor, "backward", theirs)
+    outcome = run("""w = torch.ones(2, requires_grad=True)
+for step in range(50):
+    (w * w).sum().backward(note="mine")""")
+    assert calls == [((), "mine")] * 50
+    assert outcome.report.to_dict()["steps"] == 50

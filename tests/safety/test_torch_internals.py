@@ -1,5 +1,6 @@
 """What we assume of each private torch name."""
 
+import inspect
 import subprocess
 import sys
 
@@ -9,6 +10,7 @@ from torch.overrides import TorchFunctionMode
 from torch.utils.checkpoint import checkpoint
 
 from autograd_widgets import torch_internals as internals
+from autograd_widgets import watch
 
 
 def leaf():
@@ -146,6 +148,15 @@ def test_a_block_that_never_ended_can_be_undone():
     was_enabled = torch._C._is_torch_function_enabled()
     restore()
     assert (was_enabled, torch._C._is_torch_function_enabled()) == (False, True)
+
+
+def test_the_wrappers_of_backward_take_torchs_own_arguments():
+    """If not, the general wrapper stands in, and a long loop is slower."""
+    ways = (torch.Tensor, torch.autograd)
+    plain = [list(inspect.signature(owner.backward).parameters) for owner in ways]
+    with watch():
+        ours = [inspect.signature(owner.backward, follow_wrapped=False) for owner in ways]
+    assert [list(signature.parameters) for signature in ours] == plain
 
 
 def test_a_storages_address_is_its_pins_and_the_pin_tells_when_it_is_freed():
