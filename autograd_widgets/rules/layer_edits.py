@@ -41,10 +41,13 @@ def without_start(trace: Trace, start: Site | None, tensors: frozenset[int]) -> 
     is_statement = isinstance(start.statement, ast.Expr) and start.statement.value is start.node
     if is_statement and all(owner and owner.is_stock for owner in owners):
         return edits.delete(start)
-    zeros = [n for n in ast.walk(start.node or ast.Pass()) if syntax.called_name(n) == "zeros"]
+    calls = (node for node in ast.walk(start.node or ast.Pass()) if isinstance(node, ast.Call))
+    zeros = [node for node in calls if syntax.called_name(node) == "zeros"]
     if len(zeros) != 1:
         return None
     call = start.source.site(zeros[0])
-    code = edits.with_argument(call, "requires_grad", None).replace("zeros(", "randn(", 1)
-    is_leaf = "requires_grad" in call.text
+    function = call.source.text(zeros[0].func)
+    arguments = edits.with_argument(call, "requires_grad", None).removeprefix(function)
+    code = f"{function.removesuffix('zeros')}randn{arguments}"
+    is_leaf = any(keyword.arg == "requires_grad" for keyword in zeros[0].keywords)
     return edits.replace(call, f"(0.1 * {code})" + ".requires_grad_()" * is_leaf)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import itertools
 import textwrap
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -197,3 +197,17 @@ def calling(site: Site, function: str) -> str:
         return ""
     arguments = ", ".join(map(site.source.text, (*call.args, *call.keywords)))
     return f"{syntax.bracketed(site.source.text(call.func.value))}.{function}({arguments})"
+
+
+def spliced(source: Source, outer: ast.AST, parts: Mapping[ast.AST, str]) -> str:
+    """An expression on one line, with other code for some of its nodes, none inside another."""
+    code = f"({source.text(outer)})".encode()
+    twins: Iterable[tuple[ast.AST, Any]] = zip(
+        ast.walk(outer), ast.walk(ast.parse(code, mode="eval").body)
+    )
+    spans = [
+        (twin.col_offset, twin.end_col_offset, parts[node]) for node, twin in twins if node in parts
+    ]
+    for start, end, text in sorted(spans, reverse=True):
+        code = code[:start] + text.encode() + code[end:]
+    return code[1:-1].decode()

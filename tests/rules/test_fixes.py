@@ -261,3 +261,22 @@ def test_inputs_so_large_that_no_gradient_is_left_are_scaled():
     cell = "net[1] = nn.Tanh()\nx = 100 * x + 1e5\n" + training("loss = F.cross_entropy(net(x), y)")
     (finding,) = run(CLASSIFIER + cell).alarms
     assert (finding.kind, "scale each feature" in finding.help) == ("saturation", True)
+
+
+@pytest.mark.parametrize(
+    ("made", "mended"),
+    [
+        ("torch.ones(3,requires_grad=True) * 2", "(torch.ones(3) * 2).requires_grad_()"),
+        (
+            "torch.ones(requires_grad=True, size=(3,)).double()",
+            "torch.ones(size=(3,)).double().requires_grad_()",
+        ),
+        (
+            "len('é') * torch.ones(\n    3,\n    requires_grad=True,\n)",
+            "(len('é') * torch.ones(3)).requires_grad_()",
+        ),
+    ],
+)
+def test_an_edit_goes_by_the_syntax_and_not_by_the_spelling(made, mended):
+    (finding,) = run(f"w = {made}\nw.square().sum().backward()\nprint(w.grad)").alarms
+    assert f"w = {mended}\n" in finding.fix.corrected

@@ -10,7 +10,7 @@ from autograd_widgets.experiments.by_hand.comparison import Comparison
 from autograd_widgets.experiments.matching.tolerance import Agreement
 from autograd_widgets.model import syntax
 from autograd_widgets.model.trace import Trace
-from autograd_widgets.source import words
+from autograd_widgets.source import edits, words
 
 
 def corrected(trace: Trace, row: Comparison) -> str | None:
@@ -22,8 +22,7 @@ def corrected(trace: Trace, row: Comparison) -> str | None:
         return None
     op = None if row.by_hand is None else trace.maker(row.by_hand)
     if repair.equation and op and isinstance(op.site.node, ast.Call):
-        written = op.site.source.text(op.site.node.args[0])
-        return op.site.text.replace(written, f'"{repair.equation}"', 1)
+        return edits.with_argument(op.site, "equation", f'"{repair.equation}"', 0)
     if repair.equation:
         return f'torch.einsum("{repair.equation}", ...)'
     return repair.applied_to(syntax.bracketed(row.expression or (op.site.text if op else "mine")))

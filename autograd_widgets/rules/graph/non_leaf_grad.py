@@ -142,17 +142,18 @@ def _was_meant_as_leaf(trace: Trace, value: int, born: Site) -> bool:
 
 
 def _made_a_leaf(born: Site) -> Edit | None:
-    value = syntax.assigned_value(born.statement)
-    inner = [n for n in (ast.walk(value) if value else ()) if syntax.called_name(n) == "Parameter"]
-    if len(inner) == 1 and inner[0] is not value and (given := syntax.call_arguments(inner[0])):
-        wrapper, text = born.source.text(inner[0].func), born.source.text  # type: ignore[attr-defined]
-        code = text(value).replace(text(inner[0]), syntax.bracketed(text(given[0])))
-        return edits.replace(born, f"{wrapper}({code})", value)
-    keywords = (
-        node for node in (ast.walk(value) if value else ()) if isinstance(node, ast.keyword)
-    )
-    flags = [keyword for keyword in keywords if keyword.arg == "requires_grad"]
-    if value is None or len(flags) != 1 or len(born.targets) != 1:
+    value, source = syntax.assigned_value(born.statement), born.source
+    if value is None:
         return None
-    code = born.source.text(value).replace(f", {born.source.text(flags[0])}", "")
+    calls = [node for node in ast.walk(value) if isinstance(node, ast.Call)]
+    inner = [call for call in calls if syntax.called_name(call) == "Parameter"]
+    if len(inner) == 1 and inner[0] is not value and inner[0].args:
+        given = syntax.bracketed(source.text(inner[0].args[0]))
+        code = edits.spliced(source, value, {inner[0]: given})
+        return edits.replace(born, f"{source.text(inner[0].func)}({code})", value)
+    flagged = [call for call in calls if any(k.arg == "requires_grad" for k in call.keywords)]
+    if len(flagged) != 1 or len(born.targets) != 1:
+        return None
+    plain = edits.with_argument(source.site(flagged[0]), "requires_grad", None)
+    code = edits.spliced(source, value, {flagged[0]: plain})
     return edits.replace(born, f"{syntax.bracketed(code)}.requires_grad_()", value)

@@ -74,9 +74,9 @@ def check(trace: Trace) -> Iterator[Diagnosis]:
             and not timeline.scales_the_loss(trace)
         ):
             moved = edits.delete(site), edits.insert_before(step, site.text)
-        scaler, is_scaled, rest = step.text.partition(".step(")
-        if is_scaled and reasons[-1] and "scaled" in reasons[-1][0] and rest != ")":
-            moved = (edits.insert_before(site, f"{scaler}.unscale_({rest}"),)
+        is_scaled = reasons[-1] and "scaled" in reasons[-1][0] and syntax.call_arguments(step.node)
+        if is_scaled and (unscaling := edits.calling(step, "unscale_")):
+            moved = (edits.insert_before(site, unscaling),)
         reason, help_ = reasons[-1] or ("", "")
         yield Diagnosis(
             "warning",

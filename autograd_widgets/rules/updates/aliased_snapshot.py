@@ -229,11 +229,12 @@ def _diagnosis(
 def _real_copy(site: Site) -> str:
     text = site.text.removesuffix(".copy()")
     if isinstance(site.node, (ast.ListComp, ast.DictComp)):
-        element = site.source.text(getattr(site.node, "elt", None) or site.node.value)  # type: ignore[union-attr]
-        head, found, rest = text.partition(f"{element} for ")
+        item = site.node.elt if isinstance(site.node, ast.ListComp) else site.node.value
+        element = site.source.text(item)
         copy = "clone()" if element.endswith((".data", ".detach()")) else "detach().clone()"
-        is_tensor = found and not element.endswith(("numpy()", "state_dict()"))
-        return f"{head}{syntax.bracketed(element)}.{copy} for {rest}" if is_tensor else ""
+        if element.endswith(("numpy()", "state_dict()")):
+            return ""
+        return edits.spliced(site.source, site.node, {item: f"{syntax.bracketed(element)}.{copy}"})
     if text.endswith("state_dict()"):
         return f"{{name: value.clone() for name, value in {text}.items()}}"
     if text.endswith(".numpy()"):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 import re
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from autograd_widgets.dataflow.cuts import Cut
 from autograd_widgets.model import families, syntax
@@ -141,7 +141,13 @@ def _kept_a_tensor(trace: Trace, op: Op) -> Edit | None:
     outer: ast.AST = node
     while isinstance(syntax.parent(outer), (ast.BinOp, ast.UnaryOp)):
         outer = syntax.parent(outer)
-    holder, code = syntax.parent(outer), site.source.text(outer).replace(".item()", "")
+    items: list[Any] = [each for each in ast.walk(outer) if syntax.called_name(each) == "item"]
+    owners = {
+        each: syntax.bracketed(site.source.text(each.func.value))
+        for each in items
+        if isinstance(each.func, ast.Attribute) and set(items).isdisjoint(syntax.enclosing(each))
+    }
+    holder, code = syntax.parent(outer), edits.spliced(site.source, outer, owners)
     if syntax.called_name(holder) in _REBUILDERS:
         return edits.replace(site, syntax.bracketed(code), holder)
     is_term = isinstance(holder, (ast.Assign, ast.Return)) and outer is not node

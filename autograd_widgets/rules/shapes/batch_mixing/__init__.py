@@ -85,8 +85,9 @@ def _normalised(trace: Trace, op: Op, mixer: Mixer) -> Diagnosis | None:
     right = -1 if right == len(shape) - 1 else right  # which also suits a single sample
     position = 0 if op.is_method or not op.is_direct else 1
     code = edits.with_argument(site, "dim", str(right), position) if "softmax" in op.name else ""
-    if op.name == "sum" and op.is_method and op.is_direct and is_total:
-        code = f"{site.text.rpartition('(')[0]}(dim={right}, keepdim=True)"
+    method = getattr(site.node, "func", None)
+    if op.name == "sum" and op.is_method and op.is_direct and is_total and method:
+        code = f"{site.source.text(method)}(dim={right}, keepdim=True)"
     over = "all" if is_total else f"dimension {dimension}"
     return Diagnosis(
         "warning",
