@@ -123,6 +123,8 @@ def lint_javascript() -> int:
 
 
 def test(arguments: list[str]) -> int:
+    # Under PYTHONDONTWRITEBYTECODE, every kernel that a test starts would compile it all again.
+    run("python", "-m", "compileall", "-q", "autograd_widgets")
     checks = {
         "ruff": ["ruff", "check", "."],
         "ruff format": ["ruff", "format", "--check", "."],
