@@ -121,9 +121,8 @@ class BackwardCalls:
         state, site = self._state, _site_of(caller)
         if state.is_foreign():
             return original(*args, **kwargs)
-        if (
-            state.recording or site not in self._sampler.loops
-        ):  # a loop that we have left skips this
+        # A loop that we have left skips this.
+        if state.recording or site not in self._sampler.loops:
             if state.locator.is_our_experiment(caller):
                 return original(*args, **kwargs)
             self._optimizers.notice_failed_steps(caller)

@@ -129,7 +129,12 @@ def _is_decided_by_a_tensor(trace: Trace, step: Site) -> bool:
     inside = {node for test in tests for node in ast.walk(test)}
     read = set().union(*map(syntax.names_read, tests))
     sites = {site for op in trace.ops for site in op.stack}
-    return any(site.node in inside or read.intersection(site.targets) for site in sites)
+    lines = {test.lineno for test in tests}  # Python 3.10 may know no more of a call
+    on_the_line = (
+        s for s in sites if s.source is step.source and s.line in lines and s is not step
+    )
+    is_in_a_test = any(site.node in inside or read.intersection(site.targets) for site in sites)
+    return is_in_a_test or any(site.node is None for site in on_the_line)
 
 
 def _diagnosis(
