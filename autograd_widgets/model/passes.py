@@ -79,6 +79,15 @@ class Pass:
     def fails_for(self, *causes: Cause) -> bool:
         return self.fault is not None and self.fault.cause in causes
 
+    def leaves_behind(self, start: int) -> list[int]:
+        """The values whose `.grad` a node's gradient goes on to."""
+        order, seen = [start], {start}
+        for index in order:
+            fresh = {edge[0] for edge in self.nodes[index].nexts if edge} - seen
+            seen |= fresh
+            order += fresh
+        return [leaf for index in order if (leaf := self.nodes[index].leaf) is not None]
+
     @property
     def has_bad_loss(self) -> bool:
         return self.loss is not None and not math.isfinite(self.loss)

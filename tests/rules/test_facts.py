@@ -133,3 +133,25 @@ for _ in range(3):
     F.mse_loss(net(x) / math.exp(log_t), y).backward()
     opt.step()""")
     assert "turns `log_t` into plain numbers" in outcome.alarms[0].message
+
+
+@pytest.mark.parametrize(
+    ("gain", "kinds"),
+    [("self.raw.exp()", []), ("nn.Parameter(torch.rand(1)).expand(4)", ["non-leaf-grad"])],
+)
+def test_an_attribute_of_an_earlier_cell_is_judged_by_the_leaves_behind_it(gain, kinds):
+    outcome = run(f"""
+        class Net(nn.Module):
+            def __init__(self):
+                super().__init__()
+                self.raw = nn.Parameter(torch.rand(4))
+                self.gain = {gain}
+            def forward(self, x):
+                return x * self.gain + self.raw
+        net = Net()
+        optimizer = torch.optim.SGD(net.parameters(), lr=0.1)
+        # %%
+        net(torch.rand(4, requires_grad=True)).square().sum().backward()
+        optimizer.step()
+    """)
+    assert [finding.kind for finding in outcome.alarms] == kinds

@@ -161,19 +161,10 @@ def _stoppers(trace: Trace, call: Pass, dead: set[int]) -> dict[int, set[int]]:
         for edge, gradient in zip(node.nexts, flow.outgoing):
             if not edge or not _is_zero([gradient]):
                 continue
-            if behind := _leaves_behind(trace, call, edge[0]) & dead:
+            if behind := trace.tensors(call.leaves_behind(edge[0])) & dead:
                 op = trace.ops[node.op]
                 found[firsts.setdefault(op.site, op.id) if op.is_direct else op.id] |= behind
     return found
-
-
-def _leaves_behind(trace: Trace, call: Pass, start: int) -> frozenset[int]:
-    order, seen = [start], {start}
-    for index in order:
-        fresh = {edge[0] for edge in call.nodes[index].nexts if edge} - seen
-        seen |= fresh
-        order += fresh
-    return trace.tensors(leaf for index in order if (leaf := call.nodes[index].leaf) is not None)
 
 
 def _diagnosis(

@@ -94,7 +94,15 @@ def _stands_for(trace: Trace, attribute: int, leaves: frozenset[int]) -> bool:
     """Whether it was computed once, and from these leaves alone."""
     if maker := trace.maker(attribute):
         return not maker.modules and trace.parameters_behind(attribute) <= leaves
-    return any(trace.of_tensor(leaf)[0].size == trace.values[attribute].size for leaf in leaves)
+    name = trace.names.get(trace.tensor(attribute))
+    behind = trace.tensors(
+        leaf
+        for call in trace.passes
+        for index, node in enumerate(call.nodes)
+        if node.variable == name
+        for leaf in call.leaves_behind(index)
+    )
+    return bool(behind) and behind <= leaves
 
 
 def _diagnosis(trace: Trace, value: int, use: Site, effect: str, severity: Severity) -> Diagnosis:
