@@ -55,23 +55,29 @@ def assignment_of(trace: Trace, name: str, before: Site | None = None) -> Site |
     def matches(target: str) -> bool:
         return target in (name, stem) or ("." in stem and target.endswith(f".{last}"))
 
-    found = list(assignments(trace, matches, last))
-    if before:
-        scope = before.place.function
-        found.sort(key=lambda site: "." not in stem and site.place.function not in ("", scope))
-        earlier = [s for s in found if s.source is not before.source or s.line <= before.line]
-        found = earlier or found
-    else:
-        found.sort(key=lambda site: "." not in stem and bool(site.place.function))
-    return found[0] if found else None
+    def flaws(site: Site) -> tuple[bool, bool]:
+        is_later = before is not None and site.source is before.source and site.line > before.line
+        scopes = ("", before.place.function if before else "")
+        return is_later, "." not in stem and site.place.function not in scopes
+
+    return _best(assignments(trace, matches, last), flaws)
+
+
+def _best(sites: Iterable[Site], flaws: Callable[[Site], tuple[bool, ...]]) -> Site | None:
+    """It stops at one with no flaw, so that a long history of cells need not be parsed."""
+    flawed = []
+    for site in sites:
+        if not any(flaws(site)):
+            return site
+        flawed.append(site)
+    return min(flawed, key=flaws, default=None)
 
 
 def attribute_site(trace: Trace, module: int, attribute: str) -> Site | None:
     """Where a module of the user's got one of its attributes."""
     kind = trace.modules[module].type
-    sites = list(assignments(trace, lambda target: target.endswith(f".{attribute}"), attribute))
-    own = (s for s in sites if not s.place.function or kind in s.place.function.split("."))
-    return next(own, sites[0] if sites else None)
+    sites = assignments(trace, lambda target: target.endswith(f".{attribute}"), attribute)
+    return _best(sites, lambda site: ({"", kind}.isdisjoint(site.place.function.split(".")),))
 
 
 def module_site(trace: Trace, serial: int) -> Site | None:
@@ -93,9 +99,8 @@ def module_site(trace: Trace, serial: int) -> Site | None:
         inside = [node for node in made if site.node in syntax.enclosing(node)]
         if site.node in made or len(inside) == 1:
             return site.source.site(site.node if site.node in made else inside[0])
-    calls = list(calls_of(trace, module.type))
-    in_latest = [call for call in calls if call.source is calls[0].source]
-    return in_latest[0] if len(in_latest) == 1 else site
+    latest = next(calls_of(trace, module.type), None)
+    return latest if latest and len(latest.source.calls[module.type]) == 1 else site
 
 
 def _element(container: Site | None, index: int, kind: str) -> Site | None:

@@ -11,6 +11,7 @@ from torch import nn
 from torch.overrides import TorchFunctionMode
 
 from autograd_widgets import watch
+from autograd_widgets.model import syntax
 from autograd_widgets.record import live_graph, schedule, skim
 
 ROWS = 40_000
@@ -203,3 +204,15 @@ def test_the_loss_is_read_past_no_mode_of_the_users():
         for _ in range(200):
             w.sum().backward()
     assert torch.Tensor.item not in calls
+
+
+def test_a_report_parses_no_more_cells_after_a_long_history(monkeypatch):
+    def cells_parsed(earlier):
+        parsed, parse = [], syntax.parse
+        setup = "net, x = nn.Linear(3, 1), torch.rand(8, 3)\n# %%\n"
+        with monkeypatch.context() as patch:
+            patch.setattr(syntax, "parse", lambda code: parsed.append(code) or parse(code))
+            run(setup * earlier + "net(x).sum().backward()")
+        return len(parsed)
+
+    assert cells_parsed(30) == cells_parsed(2) > 0
