@@ -9,7 +9,8 @@ from autograd_widgets.model import families
 from autograd_widgets.model.ops import Axis, Op
 from autograd_widgets.model.trace import Trace
 
-_NUMBER_BY_NUMBER = families.ARITHMETIC | families.names("relu sigmoid tanh")
+# A cast may take another tensor for its type alone.
+_OF_ALL_INPUTS = families.NUMBER_BY_NUMBER - families.COPIES
 
 
 def sources(trace: Trace, axis: Axis) -> list[Axis]:
@@ -18,7 +19,7 @@ def sources(trace: Trace, axis: Axis) -> list[Axis]:
     found, values = trace.values[value], trace.values
     if found.op is None or found.is_parameter or not (op := trace.ops[found.op]).inputs:
         return []
-    if op.name in _NUMBER_BY_NUMBER and all(values[v].shape == found.shape for v in op.inputs):
+    if op.name in _OF_ALL_INPUTS and all(values[v].shape == found.shape for v in op.inputs):
         return [(source, dimension) for source in op.inputs]  # as most ops of a long pass
     size = found.shape[dimension]
     return [

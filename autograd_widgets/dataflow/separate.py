@@ -8,8 +8,6 @@ from autograd_widgets.model import families
 from autograd_widgets.model.ops import Op
 from autograd_widgets.model.trace import Trace
 
-_NUMBER_BY_NUMBER = (families.ACTIVATIONS - {"softmax", "log_softmax"}) | families.ARITHMETIC
-_NUMBER_BY_NUMBER |= families.COPIES | families.names("dropout neg exp square")
 _KEEP_THE_LAST = families.names("linear embedding")
 _OF_PICTURES = ("conv", "max_pool", "avg_pool", "adaptive_", "group_norm", "dropout")
 
@@ -19,7 +17,7 @@ def keeps_samples_apart(
 ) -> bool:
     """`sources` are its inputs that have the samples. False only means that we do not know."""
     results = [value for value in op.outputs if value in dimensions]
-    if op.name in _NUMBER_BY_NUMBER and results:  # mostly all of one shape, in a long pass
+    if op.name in families.NUMBER_BY_NUMBER and results:  # mostly all of one shape, in a long pass
         looks = {(trace.values[v].shape, dimensions.get(v)) for v in (*sources, *results)}
         if len(looks) == 1:
             return True
@@ -31,7 +29,7 @@ def keeps_samples_apart(
     if op.name in families.TRANSPOSES:
         return True
     from_the_end = {len(trace.shape(v)) - dimensions[v] for v in (*sources, *results)}
-    if op.name in _NUMBER_BY_NUMBER:
+    if op.name in families.NUMBER_BY_NUMBER:
         return len(from_the_end) == 1
     if any(dimensions[value] != along for value in (*sources, *results)):
         return False

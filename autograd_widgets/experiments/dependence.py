@@ -17,7 +17,8 @@ from autograd_widgets.record.replay import CannotMeasure, Replay
 from autograd_widgets.record.tape import FEW_ROWS
 
 MOST_LOSSES = 6
-SMALL = 300_000  # numbers in a forward pass; a larger one is tried on a few rows first
+TINY = 30_000  # numbers in a forward pass; so few are replayed even through stock layers
+SMALL = 300_000  # a larger pass is tried on a few rows first
 LARGEST = 100_000_000
 _SIZED_BY_HAND = ("view", "reshape", "expand")
 Tensors = dict[int, torch.Tensor]
@@ -95,9 +96,9 @@ class _Probe:
         return list(self._run(replay, self._size))
 
     def _by_definition(self, attached: set[int], moving: set[int]) -> list[Mixer] | None:
-        """For a large pass of stock layers, where a replay would cost as much as a step."""
+        """For a pass of stock layers, where a replay would cost as much as a step."""
         trace, mixers = self._trace, []
-        if sum(trace.values[value].size for value in attached & moving) <= SMALL:
+        if sum(trace.values[value].size for value in attached & moving) <= TINY:
             return None
         on_the_way = trace.ancestors(self._loss.inputs[0]) & moving
         moving = moving.union(self.batches)

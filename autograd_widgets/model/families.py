@@ -29,6 +29,8 @@ CLAMPS = names("clamp clip clamp_min clamp_max hardtanh")
 ACTIVATIONS = names(
     "relu relu6 leaky_relu elu selu gelu silu mish sigmoid tanh softplus softmax log_softmax"
 )
+NUMBER_BY_NUMBER = (ACTIVATIONS - {"softmax", "log_softmax"}) | ARITHMETIC | COPIES
+NUMBER_BY_NUMBER |= names("dropout neg exp square")
 STEP_FUNCTIONS = names("sign sgn round floor ceil trunc fix heaviside floor_divide floordiv")
 STATISTICS = names("mean nanmean var std var_mean std_mean median min max amin amax quantile")
 REDUCTIONS = STATISTICS | names(
