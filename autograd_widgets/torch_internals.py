@@ -134,6 +134,13 @@ def scriptable_as(function: Callable[..., Any], operator: str) -> Iterator[None]
         del builtins[id(function)]
 
 
+def no_grad_only_sets_prev() -> bool:
+    """Whether its `__init__` is torch's own, and no other tool's patch, and does nothing more."""
+    code = getattr(torch.no_grad.__init__, "__code__", None)
+    is_torchs = code is not None and code.co_filename == torch.autograd.grad_mode.__file__
+    return is_torchs and vars(torch.no_grad()) == {"prev": False}
+
+
 # The mode stack
 
 

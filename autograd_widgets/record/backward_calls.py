@@ -81,7 +81,7 @@ class BackwardCalls:
         step = loop.visits.count + 1
         if step >= loop.quiet_until or self._turns_bad(loop, step, args):
             return self._looked_at(form, original, args, kwargs, caller, is_forward_seen=False)
-        door.lets_through(caller, loop.visits, min(loop.quiet_until, loop.loss.next_read) - 1)
+        door.lets_through(caller, loop)
         loop.visits.count = step
         self.gate.is_shut = True
         try:

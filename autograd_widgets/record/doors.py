@@ -11,17 +11,15 @@ import inspect
 from collections.abc import Callable
 from sys import _getframe
 from threading import get_ident
-from types import CodeType, FrameType
+from types import FrameType
 from typing import Any
 
 from torch.compiler import is_dynamo_compiling
 
 from autograd_widgets.record.patches import Gate
-from autograd_widgets.record.schedule import Visits
+from autograd_widgets.record.sampler import Loop
 from autograd_widgets.record.state import State
 from autograd_widgets.torch_internals import compiler_callback
-
-_NO_LOOP = None, Visits(), 0
 
 
 class Door:
@@ -40,11 +38,11 @@ class Door:
         self._gate, self._state, self._attend, self._failed = gate, state, attend, failed
         self._is_open = True
         # By the position of the call, since its site would take four times as long to look up.
-        self._counted: dict[int, tuple[CodeType | None, Visits, int]] = {}
+        self._counted: dict[int, Loop] = {}
 
-    def lets_through(self, caller: FrameType, visits: Visits, last: int) -> None:
-        """Only count this call's passes, up to the one numbered `last`."""
-        self._counted[caller.f_lasti] = caller.f_code, visits, last
+    def lets_through(self, caller: FrameType, loop: Loop) -> None:
+        """While this loop is quiet, only count its passes and read its loss."""
+        self._counted[caller.f_lasti] = loop
 
     def close(self) -> None:
         self._is_open = False
@@ -111,17 +109,19 @@ class Door:
             if gate.is_shut or is_dynamo_compiling() or compiler_callback():
                 return original(self, gradient, retain_graph, create_graph, inputs)
             caller = _getframe(1)
-            code, visits, last = counted.get(caller.f_lasti, _NO_LOOP)
+            loop = counted.get(caller.f_lasti)
             if (
-                code is not caller.f_code
-                or visits.count >= last
+                loop is None
+                or loop.code is not caller.f_code
+                or (step := loop.visits.count + 1) >= loop.quiet_until
                 or door._state.recording
                 or get_ident() != thread
+                or (step >= loop.loss.next_read and not loop.loss.is_finite(step, self))
             ):
                 return door._entered(
                     (self, gradient, retain_graph, create_graph, inputs), {}, caller
                 )
-            visits.count += 1
+            loop.visits.count = step
             gate.is_shut = True
             try:
                 return original(self, gradient, retain_graph, create_graph, inputs)
@@ -137,5 +137,7 @@ class Door:
 
 
 def _parameters(function: Callable[..., Any]) -> list[tuple[str, object, object]]:
+    if not inspect.isfunction(function):  # a patch written in C may have no signature
+        return []
     found = inspect.signature(function, follow_wrapped=False).parameters.values()
     return [(each.name, each.kind, each.default) for each in found]

@@ -17,6 +17,7 @@ from autograd_widgets.record.patches import Gate, intercepted, replaced
 from autograd_widgets.record.sampler import Sampler
 from autograd_widgets.record.sites import Role
 from autograd_widgets.record.state import State
+from autograd_widgets.torch_internals import compiler_callback
 
 SWITCHES_RECORDED = 2
 BLOCKS_RECORDED = 4
@@ -35,7 +36,7 @@ class Evaluations:
     def watched(self) -> Iterator[None]:
         with (
             intercepted(torch.nn.Module, "train", self._on_train, self._children),
-            replaced(torch.no_grad, "__init__", self._announcing(torch.no_grad)),
+            replaced(torch.no_grad, "__init__", self._announcing_no_grad()),
             replaced(torch.inference_mode, "__init__", self._announcing(torch.inference_mode)),
         ):
             try:
@@ -64,23 +65,43 @@ class Evaluations:
 
     def _announcing(self, kind: Any) -> Callable[..., None]:
         """Not around `__enter__`, where an interrupt in our code would leave gradients off."""
-        original, known = kind.__init__, self._latest
+        original = kind.__init__
 
         @functools.wraps(original)
         def announce(block: Any, *args: Any, **kwargs: Any) -> None:
-            # A loop may come here at every step, and a plain call takes half the time.
-            original(block, *args, **kwargs) if args or kwargs else original(block)
+            original(block, *args, **kwargs)
+            if not is_dynamo_compiling() and not compiler_callback():
+                self._on_block(_getframe(1))
+
+        internals.hide_from_compiler(announce)
+        return announce
+
+    def _announcing_no_grad(self) -> Callable[..., None]:
+        """An update by hand comes here at every step, so this does torch's one line itself."""
+        no_grad, original, known = torch.no_grad, torch.no_grad.__init__, self._latest
+        if not internals.no_grad_only_sets_prev():
+            return self._announcing(no_grad)
+
+        @functools.wraps(original)
+        def announce(block: Any) -> None:
+            if type(block) is no_grad:
+                block.prev = False
+            else:
+                original(block)
             if not is_dynamo_compiling():
                 frame = _getframe(1)
-                is_new = known.get(frame.f_lasti) is not frame.f_code
-                if is_new and self._is_on and not internals.compiler_callback():
-                    with self._state.guard("the watch on blocks with no gradients"):
-                        self._on_block(frame)
+                if known.get(frame.f_lasti) is not frame.f_code and not compiler_callback():
+                    self._on_block(frame)
 
         internals.hide_from_compiler(announce)
         return announce
 
     def _on_block(self, frame: FrameType) -> None:
+        if self._is_on and self._latest.get(frame.f_lasti) is not frame.f_code:
+            with self._state.guard("the watch on blocks with no gradients"):
+                self._meet_block(frame)
+
+    def _meet_block(self, frame: FrameType) -> None:
         """A block of the user's with gradients off, the first time that it runs."""
         for _ in range(2):  # a decorator makes its block two calls deep
             if frame.f_back and frame.f_code.co_filename.endswith("_contextlib.py"):

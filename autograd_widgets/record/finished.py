@@ -150,7 +150,7 @@ def _gaps(recorder: Recorder) -> Iterator[str]:
     for name, was_seen in recorder.passes.custom_nodes.items():
         if not was_seen:
             yield f"`{name}` was not checked: its `apply` was not seen."
-    total = sum(recorder.state.schedule.counts())
+    total = recorder.state.schedule.total()
     whole = sum(call.op is not None and call.forward_recorded for call in recorder.passes.passes)
     if whole < total:
         yield (

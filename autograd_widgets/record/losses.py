@@ -16,6 +16,10 @@ LATER_STRIDE = 32
 READ_TOGETHER = 16  # from an accelerator, since each read waits for it
 
 
+def _next_read(step: int) -> int:
+    return step + (1 if step < READ_EVERY_STEP_UNTIL else max(LATER_STRIDE, step // 100))
+
+
 class LossReader:
     def __init__(self) -> None:
         self.first_pass: int | None = None
@@ -26,12 +30,26 @@ class LossReader:
         self._latest: tuple[int, float] | None = None
         self._unread: list[tuple[int, Later]] = []
 
+    def is_finite(self, step: int, loss: Any) -> bool:
+        """Note a finite loss on the host, as most are. Any other is left to `turns_bad`."""
+        if type(loss) is not torch.Tensor or self._unread or internals.foreign_interpreter():
+            return False
+        try:
+            with internals.unobserved():
+                value = loss.item() if loss.is_cpu else None
+        except RuntimeError:  # it has several numbers
+            return False
+        if type(value) is not float or not isfinite(value):
+            return False
+        self.next_read = _next_read(step)
+        self._note(step, value)
+        return True
+
     def turns_bad(self, step: int, loss: Any) -> bool:
         """Note a step's loss, and say whether the first that is not finite has just been read."""
         if step < self.next_read or type(loss) is not torch.Tensor:
             return False
-        stride = 1 if step < READ_EVERY_STEP_UNTIL else max(LATER_STRIDE, step // 100)
-        self.next_read = step + stride
+        self.next_read = _next_read(step)
         with internals.unobserved():
             if loss.numel() != 1 or loss.is_meta:
                 return False

@@ -52,6 +52,7 @@ class Optimizers:
         self.counts: Counter[int] = Counter()
         self._state, self._operations, self._resume = state, operations, resume
         self._sampler, self._place_mode = sampler, place_mode
+        self._stock: set[int] = set()  # torch's own, among those that have stepped
         self._before: dict[int, _Before] = {}
         self._spans: dict[int, list[int]] = {}  # the passes so far, at its first and its last step
         # By an optimizer's id: the ids of the frames in which torch runs the hooks around its step.
@@ -91,18 +92,17 @@ class Optimizers:
             return
         if self._stepping:
             self.notice_failed_steps(caller.f_back)
+        elif serial in self._stock and not state.recording:  # no step of its own runs inside it
+            self._count(optimizer, serial)
+            return
         self._wrapper = caller.f_code
         frames = self._stepping.setdefault(id(optimizer), [])
         frames.append(id(caller))
         if len(frames) > 1:
             return
-        count = self.counts[serial] = self.counts[serial] + 1
-        passes = sum(state.schedule.counts())
-        self._spans.setdefault(serial, [passes, passes])[1] = passes
-        try:  # as `state.guard` does, spelt out because this runs at every step
-            self._sampler.on_step(optimizer, serial, count)
-        except Exception as fault:
-            state.fault("the reading of the learning rate", fault)
+        count = self._count(optimizer, serial)
+        if _is_stock(optimizer):
+            self._stock.add(serial)
         if count == 1 and not state.recording:
             self._resume()
         if not state.recording or state.is_foreign():
@@ -121,8 +121,18 @@ class Optimizers:
             if _is_stock(optimizer) and not has_closure:
                 self._place_mode(False)  # its many small calls tell us nothing
 
+    def _count(self, optimizer: torch.optim.Optimizer, serial: int) -> int:
+        count = self.counts[serial] = self.counts[serial] + 1
+        passes = self._state.schedule.total()
+        self._spans.setdefault(serial, [passes, passes])[1] = passes
+        try:  # as `state.guard` does, spelt out because this runs at every step
+            self._sampler.on_step(optimizer, serial, count)
+        except Exception as fault:
+            self._state.fault("the reading of the learning rate", fault)
+        return count
+
     def after_step(self, optimizer: torch.optim.Optimizer, *_: Any) -> None:
-        if is_compiling() or id(optimizer) not in self._stepping:
+        if not self._stepping or is_compiling() or id(optimizer) not in self._stepping:
             return
         frames = self._stepping[id(optimizer)]
         frames.pop()

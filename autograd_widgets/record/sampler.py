@@ -179,5 +179,5 @@ class Sampler:
             tuple(self._described),
             tuple(self._switches),
             tuple(self._state.clippings),
-            sum(self._state.schedule.counts()),
+            self._state.schedule.total(),
         )

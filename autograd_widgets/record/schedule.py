@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from collections.abc import Hashable
 from dataclasses import dataclass
+from operator import attrgetter
 
 STEPS = 3  # recorded in full, at the least
 CHEAP = 1200  # calls and graph nodes; so many cost less than a tenth of a second
@@ -16,6 +17,7 @@ OPS_WITHOUT_GRAPH = 5_000  # in a row; such code is preparing data or running in
 OPS_IN_ALL = 100_000
 _COST_OF_PASS = 25  # in calls
 _NUMBERS_PER_CALL = 500  # copying and comparing so many costs about as much as a call
+_count = attrgetter("count")
 
 
 @dataclass(slots=True)
@@ -54,6 +56,9 @@ class Schedule:
 
     def counts(self) -> list[int]:
         return [visits.count for visits in self.visits.values()]
+
+    def total(self) -> int:
+        return sum(map(_count, self.visits.values()))
 
     def next_return(self, site: Hashable) -> int:
         return self._returns.get(site, 0)

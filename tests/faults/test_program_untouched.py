@@ -200,3 +200,47 @@ for step in range(50):
     (w * w).sum().backward(note="mine")""")
     assert calls == [((), "mine")] * 50
     assert outcome.report.to_dict()["steps"] == 50
+
+
+def test_a_patch_of_backward_that_has_no_signature_is_watched_too(monkeypatch):
+    original = torch.autograd.grad
+
+    class Theirs:
+        __signature__ = "none that Python can read"
+
+        def __call__(self, *args, **kwargs):
+            return original(*args, **kwargs)
+
+    monkeypatch.setattr(torch.autograd, "grad", Theirs())
+    outcome = run("w = torch.ones(2, requires_grad=True)\n(w * w).sum().backward()")
+    assert outcome.text.startswith("no problems in 1 step")
+
+
+LOOP = """w = torch.ones(2, requires_grad=True)
+for step in range(50):
+    (w * w).sum().backward()
+    with {block}():
+        w -= 0.01 * w.grad
+        w.grad = None"""
+
+
+def test_another_tools_patch_of_no_grad_sees_every_block(monkeypatch):
+    callers, original = [], torch.no_grad.__init__
+
+    def theirs(block):
+        frames = (sys._getframe(1), sys._getframe(2))
+        callers.extend(frame for frame in frames if frame.f_code.co_name == "<module>")
+        original(block)
+
+    monkeypatch.setattr(torch.no_grad, "__init__", theirs)
+    run(LOOP.format(block="torch.no_grad"))
+    assert len(callers) == 50
+
+
+def test_a_subclass_of_no_grad_has_all_its_parents_set_up():
+    outcome = run_both(
+        "made = []\n"
+        "class Counted:\n    def __init__(self):\n        made.append(1)\n"
+        "class Block(torch.no_grad, Counted): pass\n" + LOOP.format(block="Block")
+    )
+    assert len(outcome.names["made"]) == 50

@@ -65,3 +65,20 @@ def test_a_long_loop_is_looked_in_on_ever_more_rarely(steps, recorded):
                 w.grad = None
     """)
     assert f"{recorded} of {steps:,} backward passes were recorded in full" in outcome.text
+
+
+@pytest.mark.parametrize(
+    "backward", ["loss.sum().backward()", "loss.backward(torch.ones(2))", "loss[:1].backward()"]
+)
+def test_steps_that_are_not_recorded_are_all_counted(backward):
+    outcome = run_both(f"""
+        w = torch.zeros(2, requires_grad=True)
+        optimizer = torch.optim.SGD([w], lr=0.01)
+        for step in range(120):
+            optimizer.zero_grad()
+            loss = (w - 1).square()
+            {backward}
+            optimizer.step()
+    """)
+    assert outcome.report.to_dict()["steps"] == 120
+    assert "20 of 120 backward passes" in outcome.text

@@ -195,3 +195,9 @@ def test_a_compiled_call_switches_the_compiler_on_and_off_from_one_frame(monkeyp
     (first, on), (last, off) = switches[0], switches[-1]
     assert (first is last, on is not None, off) == (True, True, None)
     assert first.f_code.co_name in internals.COMPILED_CALLS
+
+
+def test_no_grad_sets_up_one_attribute_and_does_nothing_else():
+    assert internals.no_grad_only_sets_prev()
+    names = torch.no_grad.__init__.__code__.co_names
+    assert set(names) == {"torch", "_jit_internal", "is_scripting", "super", "__init__", "prev"}
