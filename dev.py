@@ -1,4 +1,4 @@
-"""Set up `.venv` and work in it: `python dev.py lab` or `python dev.py test`."""
+"""Set up `.venv` and work in it: `python dev.py lab`, `test`, or only `setup`."""
 
 from __future__ import annotations
 
@@ -143,7 +143,7 @@ def test(arguments: list[str]) -> int:
 def main() -> int:
     if sys.version_info < (3, 10):  # noqa: UP036  this script may be run by any Python
         sys.exit("autograd_widgets needs Python 3.10 or later.")
-    commands = {"lab": lab, "test": test}
+    commands = {"lab": lab, "test": test, "setup": lambda _: 0}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("command", choices=commands)
     parser.add_argument("arguments", nargs=argparse.REMAINDER, help="for JupyterLab or pytest")
