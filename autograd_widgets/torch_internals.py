@@ -11,6 +11,7 @@ import functools
 import itertools
 import sys
 from collections.abc import Callable, Iterator
+from operator import attrgetter
 from typing import Any
 
 import torch
@@ -93,6 +94,11 @@ def foreign_interpreter() -> str:
     if torch.cuda.is_initialized() and torch.cuda.is_current_stream_capturing():
         return "a CUDA graph capture"
     return ""
+
+
+def would_notice_a_read() -> bool:
+    """The part of `foreign_interpreter` that concerns a number on the host, at a third the cost."""
+    return bool(_dispatch_mode_count() or _is_tracing() or _transforms_active())
 
 
 def observation_restorer() -> Callable[[], object]:
@@ -199,8 +205,7 @@ def version(tensor: torch.Tensor) -> int:
     return -1 if tensor.is_inference() else tensor._version
 
 
-def implementation_address(tensor: torch.Tensor) -> int:
-    return tensor._cdata
+implementation_address: Callable[[torch.Tensor], int] = attrgetter("_cdata")
 
 
 def storage_address(tensor: torch.Tensor) -> int | None:
@@ -232,9 +237,10 @@ def has_gradient_hook(tensor: torch.Tensor) -> bool:
 def module_members(module: torch.nn.Module) -> Iterator[tuple[str, object]]:
     """A module's parameters, buffers, children and plain attributes, with no property run."""
     attributes = vars(module)
-    for table in ("_parameters", "_buffers", "_modules"):
-        yield from attributes.get(table, {}).items()
-    yield from ((name, value) for name, value in attributes.items() if not name.startswith("_"))
+    tables = [
+        attributes.get(table, {}).items() for table in ("_parameters", "_buffers", "_modules")
+    ]
+    return itertools.chain(*tables, [each for each in attributes.items() if each[0][:1] != "_"])
 
 
 # Graph nodes

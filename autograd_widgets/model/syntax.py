@@ -19,9 +19,11 @@ def parse(code: str) -> ast.AST:
             tree = ast.parse(code)
     except (SyntaxError, ValueError):
         return ast.Module([], [])
-    for node in ast.walk(tree):
+    nodes: list[ast.AST] = [tree]
+    for node in nodes:  # it grows as this runs
         for child in ast.iter_child_nodes(node):
             child.parent = node  # type: ignore[attr-defined]
+            nodes.append(child)
     return tree
 
 

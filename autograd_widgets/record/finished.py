@@ -131,10 +131,10 @@ def _look_at_variables(recorder: Recorder, found: Sequence[Found]) -> frozenset[
     state = recorder.state
     tensors = [entry.item for entry in found if is_tensor(entry.item)]
     parameters = [
-        (state.log.known(tensor) or state.log.value_of(tensor), tensor)
+        (known or state.log.value_of(tensor), tensor)
         for tensor in tensors
-        if internals.is_leaf(tensor) and tensor.requires_grad
-        if state.log.known(tensor) or state.log.last_on_storage(tensor)
+        if tensor.requires_grad and internals.is_leaf(tensor)
+        if (known := state.log.known(tensor)) or state.log.last_on_storage(tensor)
     ]
     state.names.learn(found)
     for entry in found:

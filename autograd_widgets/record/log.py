@@ -72,10 +72,10 @@ class Log:
 
     # Tensors
 
-    def known(self, tensor: torch.Tensor) -> Value | None:
+    def known(self, tensor: torch.Tensor, where: tuple[Any, ...] = ()) -> Value | None:
         """The last value recorded for this very tensor, which may be out of date."""
         entry = self._entries.get(id(tensor))
-        return entry.value if entry and entry.addresses == addresses(tensor) else None
+        return entry.value if entry and entry.addresses == (where or addresses(tensor)) else None
 
     def last_on_storage(self, tensor: torch.Tensor) -> Value | None:
         storage = self._storages.get(internals.storage_address(tensor) or 0)

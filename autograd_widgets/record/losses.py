@@ -32,7 +32,7 @@ class LossReader:
 
     def is_finite(self, step: int, loss: Any) -> bool:
         """Note a finite loss on the host, as most are. Any other is left to `turns_bad`."""
-        if type(loss) is not torch.Tensor or self._unread or internals.foreign_interpreter():
+        if type(loss) is not torch.Tensor or self._unread or internals.would_notice_a_read():
             return False
         try:
             with internals.unobserved():

@@ -25,6 +25,7 @@ MOST_ITEMS = 256  # of one list or dict
 MOST_VISITED = 20_000
 _TORCHS = (torch.Tensor, Optimizer, LRScheduler)  # these are not looked into
 _HOLDERS = (*_TORCHS, nn.Module, list, tuple, dict, deque, SimpleNamespace)
+_SETTINGS = (int, bool, float, str, type(None))  # most attributes of a layer
 _IPYTHONS_OWN = ("In", "Out", "exit", "quit")
 
 
@@ -53,11 +54,12 @@ def scan(scopes: Iterable[Mapping[str, Any]]) -> list[Found]:
             continue
         is_module = _is_a(entry.item, nn.Module)
         owner = entry.item if is_module else entry.owner
-        members = _members(entry.item) if is_module or depth < DEEPEST else ()
+        if not is_module and (depth >= DEEPEST or _is_a(entry.item, _TORCHS)):
+            continue
         pending += [
             (Found(entry.name + path, member, owner, attribute), depth + (not is_module))
-            for path, attribute, member in members
-            if _may_hold_tensors(member) and not _is_sizes(member)
+            for path, attribute, member in _members(entry.item)
+            if not _is_sizes(member) and _may_hold_tensors(member)
         ][::-1]
     return list(found.values())
 
@@ -82,10 +84,10 @@ def _is_sizes(item: object) -> bool:
 
 
 def _members(item: Any) -> Iterator[tuple[str, str, object]]:
-    if _is_a(item, _TORCHS):
-        return
     if _is_a(item, nn.Module):
-        yield from ((f".{name}", name, member) for name, member in internals.module_members(item))
+        for name, member in internals.module_members(item):
+            if type(member) not in _SETTINGS:
+                yield f".{name}", name, member
     elif _is_a(item, dict):
         for key, member in itertools.islice(dict.items(item), MOST_ITEMS):
             if type(key) in (str, int):
@@ -139,8 +141,8 @@ class Names:
         for name, item, owner, attribute in found:
             parent = None if owner is None else self.serials.of(owner)
             if _is_a(item, torch.Tensor):
-                self._waiting.setdefault((id(item), addresses(item)), (name, parent))
-                if value := self._log.known(item):
+                self._waiting.setdefault((id(item), where := addresses(item)), (name, parent))
+                if value := self._log.known(item, where):
                     self._name(value.tensor, name, parent)
             elif _is_a(item, Optimizer):
                 self.optimizers.setdefault(self.serials.of(item), name)

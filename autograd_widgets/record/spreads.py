@@ -26,7 +26,7 @@ class Spread:
         stride = (total // count) | 1  # an odd stride does not stay in one column
         self.size = -(-total // stride)
         if tensor.is_contiguous() or stride < 16:
-            copy = torch.slice_copy(tensor.flatten(), step=stride)
+            copy = torch.slice_copy(tensor.flatten(), 0, 0, total, stride)
         else:  # the rest are not touched
             copy = tensor.take(torch.arange(0, total, stride, device=tensor.device))
         self._copy = Later(copy)

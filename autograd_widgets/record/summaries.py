@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import math
 from collections.abc import Callable
-from typing import Any, TypeGuard, cast
+from typing import Any, TypeGuard
 
 import numpy as np
 import torch
@@ -29,15 +29,20 @@ def is_tensor(item: object) -> TypeGuard[torch.Tensor]:
     return issubclass(type(item), torch.Tensor)  # `isinstance` would ask a proxy for its class
 
 
-def is_plain(item: object) -> TypeGuard[torch.Tensor]:
+def is_plain(item: Any) -> TypeGuard[torch.Tensor]:
     """Whether we can compute with a tensor and run none of the user's code."""
-    kind, tensor = type(item), cast(torch.Tensor, item)
+    kind = type(item)
     return (
-        (kind is torch.Tensor or _dispatches_plainly(kind))
-        and tensor.layout is torch.strided
-        and not (tensor.is_meta or tensor.is_nested or tensor.is_quantized)
-        and (tensor.element_size() > 1 or not tensor.is_floating_point())
+        (kind is torch.Tensor or kind is torch.nn.Parameter or _dispatches_plainly(kind))
+        and item.layout is torch.strided
+        and not (item.is_meta or item.is_nested)
+        and (item.dtype is torch.float32 or _has_arithmetic(item))
     )
+
+
+def _has_arithmetic(tensor: torch.Tensor) -> bool:
+    is_float8 = tensor.element_size() == 1 and tensor.is_floating_point()
+    return not (tensor.is_quantized or is_float8)
 
 
 def _dispatches_plainly(kind: Any) -> bool:
@@ -56,7 +61,7 @@ def dense(tensor: torch.Tensor | None) -> torch.Tensor | None:
 def real_parts(tensor: torch.Tensor) -> torch.Tensor:
     """A complex number counts as two real ones."""
     parts = torch.view_as_real(tensor.resolve_conj()) if tensor.is_complex() else tensor
-    return parts.resolve_neg()
+    return parts.resolve_neg() if parts.is_neg() else parts
 
 
 def numbers_of(tensor: torch.Tensor | None) -> Numbers | None:
@@ -66,9 +71,10 @@ def numbers_of(tensor: torch.Tensor | None) -> Numbers | None:
         return None
     if not numbers.is_cpu:
         return numbers_later(tensor)()
+    shape = tuple(tensor.size())
     if _is_listed(tensor):
-        return _listed(shape_of(tensor), numbers)
-    numbers = _with_range(numbers)
+        return _listed(shape, numbers)
+    numbers = numbers if numbers.dtype is torch.float32 else _with_range(numbers)
     if numbers.is_contiguous() and not numbers.is_complex():
         flat = numbers if numbers.ndim == 1 else numbers.view(-1)
         norm = math.sqrt(flat.dot(flat).item())  # several times faster
@@ -76,7 +82,7 @@ def numbers_of(tensor: torch.Tensor | None) -> Numbers | None:
         norm = torch.linalg.vector_norm(numbers).item()
     if norm in (0, math.inf) and numbers.numel():  # squares underflow and overflow
         norm = numbers.abs().max().item()
-    return Numbers(shape_of(tensor), norm)
+    return Numbers(shape, norm)
 
 
 def numbers_later(tensor: torch.Tensor | None) -> Callable[[], Numbers | None]:

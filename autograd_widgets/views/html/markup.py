@@ -14,6 +14,7 @@ from autograd_widgets.views import words
 
 STATIC = Path(__file__).parent.parent / "static"
 LONGEST_TEXT = 2000
+_CLASSES = re.compile(r'class="(aw-[\w -]+)"')
 
 
 def text(value: str) -> str:
@@ -22,12 +23,15 @@ def text(value: str) -> str:
 
 def tag(name: str, classes: str, *children: str, **attributes: object) -> str:
     """An element. `classes` are given without their prefix, and `data_x` becomes `data-x`."""
-    opening = name
-    if classes:
-        opening += ' class="' + " ".join(f"aw-{each}" for each in classes.split()) + '"'
+    opening = name + _class_attribute(classes)
     for key, value in attributes.items():
         opening += f' {key.replace("_", "-")}="{text(str(value))}"'
     return f"<{opening}>{''.join(children)}</{name}>"
+
+
+@cache
+def _class_attribute(classes: str) -> str:
+    return ' class="' + " ".join(f"aw-{each}" for each in classes.split()) + '"' if classes else ""
 
 
 def code(value: str) -> str:
@@ -101,7 +105,9 @@ def left_out(amount: int, noun: str) -> str:
 
 def inline_styles(html: str) -> str:
     """Swap classes for the styles of `base.css`: an untrusted notebook drops style sheets."""
-    return re.sub(r'class="(aw-[\w -]+)"', lambda match: _style(match[1]), html)
+    parts = _CLASSES.split(html)
+    parts[1::2] = map(_style, parts[1::2])
+    return "".join(parts)
 
 
 @cache
