@@ -148,9 +148,10 @@ class Passes:
         return replace(self._without_graph(request), nodes=tuple(nodes), forward_recorded=False)
 
     def _leaves(self, tensors: Sequence[torch.Tensor], fills_grad: bool) -> list[Leaf]:
-        held = [numbers_later(t.grad if fills_grad and t.is_leaf else None) for t in tensors]
+        gradients = (t.grad if fills_grad and t.is_leaf else None for t in tensors)
+        held = [None if each is None else numbers_later(each) for each in gradients]
         values = list(map(self._state.value_of, tensors))
-        are_filled = ((numbers := read()) is not None and numbers.norm != 0 for read in held)
+        are_filled = (bool(read and (numbers := read()) and numbers.norm != 0) for read in held)
         return list(zip(tensors, values, are_filled))
 
     def add_inner_leaves(self, opened: OpenPass, roots: Sequence[torch.Tensor]) -> None:
@@ -247,13 +248,13 @@ class Passes:
                 gradient = tensor.grad if tensor.is_leaf or tensor.retains_grad else None
             else:
                 gradient = list(result.values() if isinstance(result, dict) else result)[position]
+            is_share = value.id in shares and not was_filled and _is_untouched(gradient, tensor)
+            totals.append(shares[value.id] if is_share else numbers_later(gradient))
             filled = None
             if gradient is not None:
                 known = state.log.known(gradient)
                 filled = state.log.add_value(gradient, None, known and known.tensor, written=True)
                 state.updates.note_gradient(value, filled, gradient, opened.index)
-            is_share = value.id in shares and not was_filled and _is_untouched(gradient, tensor)
-            totals.append(shares[value.id] if is_share else numbers_later(gradient))
             values.append(filled and filled.id)
         leaves = [
             LeafGradient(value.id, was_filled, filled, total(), internals.has_gradient_hook(tensor))

@@ -28,12 +28,12 @@ class Reading:
         self.shape = shape_of(tensor)
         self._version = internals.version(tensor)
         self._is_real = tensor.is_floating_point() and not tensor.is_sparse
-        self._sample = self._total = self._numbers = None
+        self._sample: Spread | None = None
+        self._total = self._numbers = None
         self._is_all = self.is_whole = False
         if (numbers := dense(tensor)) is None:
             return
         numbers = real_parts(numbers)
-        self._sample = Spread(numbers, SAMPLED)
         self._is_all = numbers.numel() < 2 * SAMPLED
         self.is_whole = whole or self._is_all
         if whole and not self._is_all:
@@ -41,6 +41,7 @@ class Reading:
             self._total = Later(bits.sum(dtype=bits.dtype))
         if self.is_whole and with_norm and not (self._is_all and self._is_real):
             self._numbers = numbers_later(numbers if self._is_real else tensor)
+        self._sample = Spread(numbers, SAMPLED)  # last, when the numbers are in the CPU's cache
 
     @property
     def fingerprint(self) -> Hashable:

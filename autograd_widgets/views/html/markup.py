@@ -40,6 +40,8 @@ def code(value: str) -> str:
 
 def prose(value: str) -> str:
     """A sentence in which code stands in backticks."""
+    if "`" not in value:
+        return text(value)
     pieces = re.split(r"`([^`]+)`", words.clip(value, LONGEST_TEXT))
     return "".join(code(piece) if at % 2 else text(piece) for at, piece in enumerate(pieces))
 
