@@ -55,9 +55,8 @@ def _shape(values: Sequence[float], last: float, noise: float) -> Shape:
     # A fast fall shows only against the very first steps, and a slow one only against many.
     changes = [change_from(values[:length]) for length in (1, max(part // 4, 1), part)]
     # A loss that has blown up is so noisy that no mean is sure; its lowest values still tell.
-    has_blown_up = sorted(values[-part:])[part // 10] > BLOWN_UP * max(
-        abs(values[0]), NEGLIGIBLE
-    ) and bool(values[0])
+    low = sorted(values[-part:])[part // 10]
+    has_blown_up = values[0] != 0 and low > BLOWN_UP * max(abs(values[0]), NEGLIGIBLE)
     has_risen = 1 in changes[:2] or (changes[2] == 1 and -1 not in changes)
     if has_blown_up or (has_risen and last - values[0] > WORTH_TELLING * abs(values[0])):
         return "rising"

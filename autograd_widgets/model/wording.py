@@ -55,17 +55,7 @@ def opening(findings: Sequence[Finding], ran: str, doubt: str, cut_short: str = 
 def doubt(learning: Learning | None, updates: Iterable[Update], unchecked: Iterable[str]) -> str:
     """Why a run with no finding has still not earned a green mark; empty if it has."""
     if learning and learning.verdict in _DOUBTFUL:
-        if (
-            learning.verdict == "flat"
-            and abs(learning.last - learning.first) > abs(learning.first) / 10
-        ):
-            is_at_the_guess = learning.baseline is not None and learning.last < learning.first
-            return (
-                "the loss settles near a constant guess"
-                if is_at_the_guess
-                else "the loss shows no trend through its noise"
-            )
-        return _DOUBTFUL[learning.verdict]
+        return _level(learning) if learning.verdict == "flat" else _DOUBTFUL[learning.verdict]
     if (
         learning
         and learning.verdict == "learning"
@@ -80,6 +70,16 @@ def doubt(learning: Learning | None, updates: Iterable[Update], unchecked: Itera
     if any(words in sentence for sentence in unchecked for words in _UNSEEN):
         return "part of the run was not seen into"
     return ""
+
+
+def _level(learning: Learning) -> str:
+    """A loss counts as flat also if it fell, and then stopped without beating a constant guess."""
+    first, last, guess = learning.first, learning.last, learning.baseline
+    if abs(last - first) <= abs(first) / 20:
+        return _DOUBTFUL["flat"]
+    if guess is None or last > first:
+        return "the loss shows no trend through its noise"
+    return f"the loss settles {'above' if last > 1.2 * guess else 'near'} a constant guess"
 
 
 def of_loss(learning: Learning | None) -> str:

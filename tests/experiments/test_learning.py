@@ -7,6 +7,8 @@ import pytest
 from programs import run, run_both
 
 from autograd_widgets.dataflow import trend
+from autograd_widgets.model import wording
+from autograd_widgets.model.results import Learning
 
 
 def training(model="nn.Linear(4, 3)", rate=0.3, steps=150, labels="x[:, :3].argmax(1)", more=""):
@@ -66,6 +68,21 @@ def test_a_flat_loss_is_not_green_even_with_no_finding():
     assert not outcome.alarms
     assert outcome.text.startswith("no mistake found in 60 steps, but the loss ")
     assert outcome.report.to_dict()["learning"]["verdict"] == "flat"
+
+
+@pytest.mark.parametrize(
+    ("first", "last", "guess", "words"),
+    [
+        (1.1, 1.08, 1.1, "is flat"),
+        (1.19, 1.1, 1.1, "settles near a constant guess"),
+        (1.81, 1.64, 1.1, "settles above a constant guess"),
+        (9, 4, 1.1, "settles above a constant guess"),
+        (1, 1.3, 1.1, "shows no trend through its noise"),
+        (1.3, 1, None, "shows no trend through its noise"),
+    ],
+)
+def test_the_words_for_a_level_loss_agree_with_its_numbers(first, last, guess, words):
+    assert wording.doubt(Learning("flat", first, last, guess, ()), [], []) == f"the loss {words}"
 
 
 def test_a_block_in_which_nothing_ran_is_not_clean():
