@@ -17,6 +17,7 @@ from torch.torch_version import TorchVersion
 
 from autograd_widgets import torch_internals as internals
 from autograd_widgets.model.quiet import collection_put_off
+from autograd_widgets.record import deep_graphs
 
 LARGEST_FOR_TORCHVIZ = 2000
 LARGEST = 50_000  # nodes
@@ -116,8 +117,10 @@ def walk(roots: Sequence[torch.Tensor]) -> LiveGraph | None:
             edges.append((number, slot))
         nexts.append(tuple(edges))
         if count > LARGEST:
-            return None
-    return LiveGraph(nodes, nexts, entries)
+            break
+    for node in nodes if count > deep_graphs.SHALLOW else ():
+        deep_graphs.ease_release(node)
+    return None if count > LARGEST else LiveGraph(nodes, nexts, entries)
 
 
 def wires(roots: Sequence[torch.Tensor], graph: LiveGraph) -> tuple[tuple[int, int], ...]:

@@ -18,6 +18,7 @@ from autograd_widgets.model import syntax
 from autograd_widgets.model.ops import ALIAS, OVERWRITTEN, ModuleCall, Op, Ref, Value, Within
 from autograd_widgets.model.quiet import is_device_failure
 from autograd_widgets.model.source import Site
+from autograd_widgets.record import deep_graphs
 from autograd_widgets.record.summaries import dtype_name, is_plain, shape_of
 from autograd_widgets.record.tape import FEW_ROWS, Tape
 
@@ -151,6 +152,8 @@ class Log:
         if maker is not None and maker.grad_enabled and maker.name != OVERWRITTEN:
             node = internals.sequence_number(tensor.grad_fn)
             self.tape.node_keys[value.id] = node, tensor.output_nr
+            if value.id > deep_graphs.SHALLOW:
+                deep_graphs.ease_release(tensor.grad_fn)
         return value
 
     def note_read(self, value: Value, tensor: torch.Tensor) -> None:

@@ -11,6 +11,7 @@ import torch
 
 from autograd_widgets import torch_internals as internals
 from autograd_widgets.model.ops import Value
+from autograd_widgets.record import deep_graphs
 from autograd_widgets.record.summaries import is_plain
 
 
@@ -34,6 +35,7 @@ class SavedBytes:
         self.has_gaps = False  # something was saved that we cannot weigh
         self._blocks: dict[int, tuple[Block, object]] = {}  # with the pin on the address
         self._serials = itertools.count()
+        self._nodes = 0
 
     def weigh(
         self,
@@ -45,7 +47,10 @@ class SavedBytes:
     ) -> None:
         """Right after the call, since a graph may be freed with no backward pass."""
         blocks = []
+        self._nodes += len(made)
         for node in _among(results, made):
+            if self._nodes > deep_graphs.SHALLOW:
+                deep_graphs.ease_release(node)
             for tensor in self._saved_by(node, may_be_hooked):
                 address = internals.storage_address(tensor) if is_plain(tensor) else None
                 if address is None:
