@@ -40,6 +40,7 @@ _LIBRARY_FOLDERS = (
     sysconfig.get_path("scripts") + os.sep + "ipython",
 )
 LONG_CODE = 2000  # instructions; `executing` reads them all again for each call that it finds
+LONG_SOURCE = 40  # lines; on Python 3.10 it compiles them all again for each
 
 
 class Role(enum.Enum):
@@ -213,20 +214,27 @@ class Locator:
         if not (source := self._under_a_magic(code)):
             with no_warnings():
                 source = self._source(code.co_filename, executing.Source.for_frame(frame))
-                if len(bytecode) < LONG_CODE or sys.version_info < (3, 11):
+                if sys.version_info < (3, 11):
+                    if len(source.lines) > LONG_SOURCE:
+                        node = bytecode.node_in_order(position, self._index(source), line)
+                    node = node or executing.Source.executing(where).node
+                elif len(bytecode) < LONG_CODE:
                     node = executing.Source.executing(where).node
         if not source.code:
             return self._without_text(source, code, position, line)
         statement = None
         if node is None:
-            if source not in self._indexes:
-                self._indexes[source] = NodeIndex(source.tree)
-            node = bytecode.node_at(position, self._indexes[source], line)
-            statement = next(reversed(self._indexes[source].statements(line)), None)
+            node = bytecode.node_at(position, self._index(source), line)
+            statement = next(reversed(self._index(source).statements(line)), None)
         statement = syntax.statement_of(node) if node else statement
         drops = bytecode.drops_result(position)
         new = Site(source, getattr(node, "lineno", None) or line, node, statement, drops)
         return self._by_node.setdefault(node or (source, line, drops), new)
+
+    def _index(self, source: Source) -> NodeIndex:
+        if source not in self._indexes:
+            self._indexes[source] = NodeIndex(source.tree)
+        return self._indexes[source]
 
     def _without_text(self, source: Source, code: CodeType, position: int, line: int) -> Site:
         if id(code) not in self._instructions:
