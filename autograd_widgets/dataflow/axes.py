@@ -6,6 +6,7 @@ from math import prod
 
 from autograd_widgets.dataflow import links
 from autograd_widgets.model import families
+from autograd_widgets.model.memo import once_per_trace
 from autograd_widgets.model.ops import Axis, Op
 from autograd_widgets.model.trace import Trace
 
@@ -50,9 +51,17 @@ def behind(trace: Trace, value: int) -> set[Axis]:
 
 def origin(trace: Trace, axis: Axis) -> Axis:
     """Where a size was born, along the first operands."""
-    while earlier := sources(trace, axis):
-        axis = earlier[0]
-    return axis
+    known, way = _origins(trace), [axis]
+    while axis not in known and (earlier := sources(trace, axis)):
+        way.append(axis := earlier[0])
+    known.update(dict.fromkeys(way, known.get(axis, axis)))
+    return known[axis]
+
+
+@once_per_trace
+def _origins(trace: Trace) -> dict[Axis, Axis]:
+    """Those found so far, or each line of a long pass would go all the way back."""
+    return {}
 
 
 def survives(trace: Trace, op: Op, axis: Axis) -> bool:

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import ast
 import re
+from bisect import bisect_right
+from operator import attrgetter
 from typing import NamedTuple
 
 from autograd_widgets.model import syntax
@@ -13,6 +15,8 @@ from autograd_widgets.model.source import Site
 from autograd_widgets.model.trace import Trace
 from autograd_widgets.source import edits, naming, origins
 from autograd_widgets.source.edits import Edit
+
+_line = attrgetter("lineno")
 
 
 class Carrier(NamedTuple):
@@ -91,15 +95,15 @@ def stored_attribute(site: Site) -> tuple[Site, str] | None:
     """`self.h = ...` at this site, or a later line that stores its result so."""
     if dotted := [target for target in site.targets if "." in target]:
         return site, dotted[0]
-    names = set(site.targets)
-    for later in syntax.statements_in(syntax.scope_of(site.statement)) if site.statement else ():
-        value = syntax.assigned_value(later)
-        parts = value.elts if isinstance(value, (ast.Tuple, ast.List)) else [value]
-        takes_it = any(getattr(part, "id", None) in names for part in parts)
-        if value and takes_it and later.lineno > site.line:
-            found = site.source.site(value)
-            if dotted := [target for target in found.targets if "." in target]:
-                return found, dotted[0]
+    stores = syntax.stores_in_attributes(syntax.scope_of(site.statement)) if site.statement else {}
+    later = [
+        statements[index]
+        for statements in (stores.get(name, ()) for name in site.targets)
+        if (index := bisect_right(statements, site.line, key=_line)) < len(statements)
+    ]
+    if value := syntax.assigned_value(min(later, key=_line, default=None)):
+        found = site.source.site(value)
+        return next(((found, target) for target in found.targets if "." in target), None)
     return None
 
 

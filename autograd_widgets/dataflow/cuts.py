@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from collections.abc import Iterator
+from operator import attrgetter
 from typing import NamedTuple
 
 from autograd_widgets.model import families, syntax
@@ -77,7 +79,9 @@ def _exits(trace: Trace) -> list[Op]:
 def ways_in(trace: Trace, value: int) -> list[Op]:
     """The calls such as `.item()` whose numbers came back into torch to make this value."""
     op, time = trace.maker(value), trace.values[value].time
-    recent = [e for e in _exits(trace) if time - LOOK_BACK < e.id < time][-200:]
+    exits, by_time = _exits(trace), attrgetter("id")
+    first, end = (bisect_left(exits, at, key=by_time) for at in (time - LOOK_BACK + 1, time))
+    recent = exits[max(first, end - 200) : end]
     if not recent or trace.is_owned(value):
         return []
     if op and op.inputs:
@@ -114,6 +118,4 @@ def _on_a_line_without_text(op: Op, exits: list[Op]) -> list[Op]:
 
 
 def parameters_behind(trace: Trace, cut: Cut) -> frozenset[int]:
-    return trace.tensors(
-        v for v in trace.graph_behind(cut.attached) if trace.values[v].is_parameter
-    )
+    return trace.parameters_behind(cut.attached)

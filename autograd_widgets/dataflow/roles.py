@@ -17,12 +17,8 @@ def inputs(trace: Trace) -> frozenset[int]:
     loose = leaves.keys() - trace.owners.keys() - trace.held - timeline.moved(trace)
     if not loose:
         return frozenset()
-    with_rows = trace.tensors(
-        value
-        for loss in samples.losses(trace)
-        for value in samples.dimensions(trace, loss.inputs[0])
-        if len(trace.shape(value)) > 1
-    )
+    batches = samples.dimensions(trace, *(loss.inputs[0] for loss in samples.losses(trace)))
+    with_rows = trace.tensors(value for value in batches if len(trace.shape(value)) > 1)
     is_training = bool(timeline.moved(trace))
     found = frozenset(
         tensor

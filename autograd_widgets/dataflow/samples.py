@@ -29,9 +29,9 @@ def losses(trace: Trace) -> list[Op]:
     return list(firsts.values())
 
 
-def dimensions(trace: Trace, rows: int) -> dict[int, int]:
+def dimensions(trace: Trace, *rows: int) -> dict[int, int]:
     """For each value that dimension 0 of `rows` comes from, its dimension that has the samples."""
-    found = {rows: 0} if trace.shape(rows) else {}
+    found = {value: 0 for value in rows if trace.shape(value)}
     pending = list(found)
     for value in pending:
         for earlier, dimension in _continued(trace, (value, found[value])):

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterator
-from typing import Any
+import functools
+from collections.abc import Callable, Iterator
+from typing import Any, TypeVar, cast
 
 from autograd_widgets.model.quiet import no_warnings
 
+T = TypeVar("T")
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 LOOPS = (ast.For, ast.AsyncFor, ast.While)
 
@@ -99,10 +101,36 @@ def names_read(node: ast.AST | None) -> set[str]:
     }
 
 
-def statements_in(scope: ast.AST) -> list[ast.stmt]:
+def _once_per_node(function: Callable[[ast.AST], T]) -> Callable[[ast.AST], T]:
+    """The answer is kept on the node, and so dies with its tree."""
+
+    @functools.wraps(function)
+    def remembered(node: ast.AST) -> T:
+        if not hasattr(node, function.__name__):
+            setattr(node, function.__name__, function(node))
+        return cast(T, getattr(node, function.__name__))
+
+    return remembered
+
+
+@_once_per_node
+def statements_in(scope: ast.AST) -> tuple[ast.stmt, ...]:
     """A scope's own statements at any depth, in the order of the text."""
     own = [n for n in ast.walk(scope) if isinstance(n, ast.stmt) and scope_of(n) is scope]
-    return sorted(own, key=lambda node: (node.lineno, node.col_offset))
+    return tuple(sorted(own, key=lambda node: (node.lineno, node.col_offset)))
+
+
+@_once_per_node
+def stores_in_attributes(scope: ast.AST) -> dict[str, list[ast.stmt]]:
+    """By variable, a scope's statements such as `self.h = h` and `self.state = h, c`."""
+    stores: dict[str, list[ast.stmt]] = {}
+    for statement in statements_in(scope):
+        if any("." in ast.unparse(target) for target in targets(statement)):
+            value = assigned_value(statement)
+            for part in value.elts if isinstance(value, (ast.Tuple, ast.List)) else [value]:
+                if isinstance(part, ast.Name):
+                    stores.setdefault(part.id, []).append(statement)
+    return stores
 
 
 def feeding(statement: ast.stmt) -> list[ast.stmt]:

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, reduce
+from operator import or_
 from typing import TypeVar, cast
 
 from autograd_widgets.model import measures
@@ -74,7 +75,9 @@ class Trace:
 
     def parameters_behind(self, *values: int) -> frozenset[int]:
         """The parameter tensors that a gradient would reach."""
-        return self.tensors(v for v in self.graph_behind(*values) if self.values[v].is_parameter)
+        tensors, bits = self._parameter_bits
+        reached = reduce(or_, (bits.get(value, 0) for value in values), 0)
+        return frozenset(t for t, bit in zip(tensors, reversed(f"{reached:b}")) if bit == "1")
 
     def is_weight(self, value: int) -> bool:
         """A parameter, trained or frozen, or a buffer."""
@@ -204,6 +207,17 @@ class Trace:
     @cached_property
     def _attached_ops(self) -> set[int | None]:
         return {value.op for value in self.values if value.requires_grad}
+
+    @cached_property
+    def _parameter_bits(self) -> tuple[list[int], dict[int, int]]:
+        """The parameter tensors, and for each value a bit for those behind it, in one sweep."""
+        leaves = [value for value in self.values if value.is_parameter]
+        places = {tensor: n for n, tensor in enumerate(dict.fromkeys(v.tensor for v in leaves))}
+        bits = {value.id: 1 << places[value.tensor] for value in leaves}
+        for value in self.values:
+            if value.op is not None and value.op in self._attached_ops and not value.is_parameter:
+                bits[value.id] = reduce(or_, (bits.get(v, 0) for v in self.ops[value.op].inputs), 0)
+        return list(places), bits
 
     @cached_property
     def _users(self) -> dict[int, list[Op]]:

@@ -1,7 +1,11 @@
 """What we do follows the program's work, not its data; and a finished cell holds nothing."""
 
 import gc
+import itertools
+import sys
+import textwrap
 import weakref
+from unittest import mock
 
 import executing
 import pytest
@@ -13,6 +17,7 @@ from torch.overrides import TorchFunctionMode
 from autograd_widgets import watch
 from autograd_widgets.model import syntax
 from autograd_widgets.record import live_graph, schedule, skim
+from autograd_widgets.report import assembly
 
 ROWS = 40_000
 
@@ -85,7 +90,40 @@ def test_a_long_function_is_not_read_again_for_each_of_its_calls(monkeypatch):
         f"def long(x):\n{lines}    x.clamp(0, 1)\n    return x\nlong(torch.ones(2)).sum()"
     )
     assert [(f.kind, f.line) for f in outcome.alarms] == [("discarded-result", 603)]
-    assert len(reads) < 10 or not hasattr(run.__code__, "co_positions")
+    assert len(reads) < 10
+
+
+def calls_to_check(body, length, is_rolled):
+    lines = f"for _ in range({length}): {body}\n" if is_rolled else f"{body}\n" * length
+    forward = f"def forward(self, h):\n{textwrap.indent(lines, ' ')} return h\n"
+    program = f"class Net(nn.Module):\n{textwrap.indent(forward, ' ')}Net()(x).sum().backward()"
+    setup = "x, w = torch.rand(4, 4), torch.rand(4, 4, requires_grad=True)\n# %%\n"
+    calls, diagnose = itertools.count(), assembly.diagnose
+
+    def counted(*args, **kwargs):
+        sys.setprofile(lambda *_: next(calls))
+        try:
+            return diagnose(*args, **kwargs)
+        finally:
+            sys.setprofile(None)
+
+    with mock.patch("autograd_widgets.run.diagnose", counted):
+        assert not run(setup + program).alarms
+    return next(calls)
+
+
+@pytest.mark.parametrize(
+    ("body", "is_rolled"),
+    [
+        ("h = (h * w).sin()", False),
+        ("h = (h * w).t().reshape(4, 4)", False),
+        ("h = h + (h[:, 0] - x[:, 0]).mean() * w", False),
+        ("h = h * w + h.detach() / 10", True),
+    ],
+)
+def test_the_checks_grow_no_faster_than_the_program(body, is_rolled):
+    short, long = (calls_to_check(body, length, is_rolled) for length in (50, 200))
+    assert 2 * short < long < 4.5 * short
 
 
 @pytest.mark.parametrize("magic", ["", "--numeric --batch --compare net.bias=net.bias"])

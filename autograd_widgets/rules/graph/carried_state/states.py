@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from typing import NamedTuple
 
 from autograd_widgets.dataflow import carriers
 from autograd_widgets.model import families
+from autograd_widgets.model.memo import once_per_trace
 from autograd_widgets.model.ops import ALIAS, OVERWRITTEN, Op
 from autograd_widgets.model.source import Site
 from autograd_widgets.model.trace import Trace
@@ -74,14 +76,23 @@ def _stored(trace: Trace, op: Op) -> tuple[Site, str] | None:
         return stored
     name = site.bound_names[0] if len(site.bound_names) == 1 else ""
     is_argument = op.modules and name in site.parameters
-    return (site, name) if is_argument and _comes_back(trace, op) else None
+    return (site, name) if is_argument and op.id in _coming_back(trace) else None
 
 
-def _comes_back(trace: Trace, op: Op) -> bool:
-    """Whether a later run of the same line blends this result into its own."""
-    blends = trace.descendants(op.outputs[0], through=lambda other: other.name in BLENDING)
-    makers = trace.makers(blends - {op.outputs[0]})
-    return any((maker.stack, maker.modules) == (op.stack, op.modules) for maker in makers)
+@once_per_trace
+def _coming_back(trace: Trace) -> set[int]:
+    """The ops whose result a later run of the same line blends into its own."""
+    lines: dict[object, int] = {}
+    reached: dict[int, int] = defaultdict(int)  # by value: a bit for each line that blends it in
+    found = set()
+    for op in reversed(trace.ops):
+        line = 1 << lines.setdefault((op.stack, op.modules), len(lines))
+        if op.outputs and reached[op.outputs[0]] & line:
+            found.add(op.id)
+        for out in op.outputs if op.name in BLENDING else ():
+            for value in op.inputs if trace.values[out].op == op.id else ():
+                reached[value] |= line | reached[out]
+    return found
 
 
 def _same_call(trace: Trace, op: Op) -> range:
