@@ -215,8 +215,8 @@ def _batches(trace: Trace, dimensions: dict[int, int]) -> list[int]:
 
 def _before_reshaping(trace: Trace, value: int, data: set[int]) -> int:
     earliest = value
-    while (op := trace.maker(value)) and op.inputs and op.inputs[0] in data - {value}:
-        if op.name in ("getitem", "stack"):
+    while (op := trace.maker(value)) and op.inputs and op.inputs[0] in data:
+        if op.name in ("getitem", "stack") or op.inputs[0] == value:
             break
         value = op.inputs[0]
         earliest = value if op.name in _SIZED_BY_HAND else earliest
