@@ -41,7 +41,6 @@ def diagnose(trace: Trace, ignore: Collection[str]) -> Results:
     for name, make in all_sections().items():
         attempt(f"the section of `{name}`", lambda: sections.extend(make(trace)), None)  # noqa: B023
     return Results(
-        verdict=verdict.sentence(trace, found, updates, (*trace.unchecked, *unchecked)),
         findings=found,
         updates=updates,
         shapes=attempt("the table of shapes", lambda: shapes.build(trace, causes), ()),
@@ -57,6 +56,7 @@ def diagnose(trace: Trace, ignore: Collection[str]) -> Results:
         memory=trace.ask(Memory).rows(),
         raised=trace.failure.type if trace.failure else "",
         remedy=attempt("the fix", lambda: fixes.remedy(trace, mends), Remedy()),
-        # Last, since experiments add to it.
+        # Last, since an experiment above may be cut short, and that costs the green mark.
+        verdict=verdict.sentence(trace, found, updates, (*trace.unchecked, *unchecked)),
         unchecked=tuple(dict.fromkeys((*trace.unchecked, *unchecked))),
     )

@@ -164,6 +164,16 @@ def test_a_slow_check_shows_progress_and_an_interrupt_keeps_the_findings(monkeyp
     assert any("interrupted" in sentence for sentence in outcome.report.unchecked)
 
 
+@pytest.mark.parametrize("trouble", [KeyboardInterrupt, MemoryError])
+def test_a_check_that_was_cut_short_costs_the_green_mark(monkeypatch, trouble):
+    def fail(*_):
+        raise trouble
+
+    monkeypatch.setattr(numeric, "_check_leaf", fail)
+    outcome = run(CELL, "--numeric", allow_faults=True)
+    assert outcome.text.startswith("no mistake found in 1 step, but ")
+
+
 @pytest.mark.parametrize("other", ["", "%%gradcheck -o theirs\n"], ids=["plain", "watched"])
 def test_a_cell_of_another_thread_that_outlasts_ours_leaves_nothing(other):
     """As a kernel's subshells run them."""
