@@ -321,3 +321,14 @@ def is_leaf(tensor: torch.Tensor) -> bool:
 def has_settled_node(tensor: torch.Tensor) -> bool:
     """Whether there is a `grad_fn` that can be read with no effect."""
     return not _is_written_view(tensor) and not tensor.is_leaf
+
+
+def scale_of(scaler: object) -> torch.Tensor | None:
+    """A `GradScaler`'s own tensor; `get_scale` would wait for the device."""
+    return vars(scaler).get("_scale")
+
+
+def is_emptied(tensor: torch.Tensor) -> bool:
+    """Whether its storage was given back, as offloading does with `resize_(0)`."""
+    has_storage = storage_address(tensor) is not None
+    return has_storage and tensor.numel() > 0 and tensor.untyped_storage().nbytes() == 0

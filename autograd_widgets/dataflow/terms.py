@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from autograd_widgets.model import families
 from autograd_widgets.model.ops import Op
+from autograd_widgets.model.passes import Pass
 from autograd_widgets.model.trace import Trace
 
 _MOST_TERMS = 64
@@ -28,6 +29,17 @@ class Fit(NamedTuple):
     predictions: int
     targets: int
     addends: int  # 1 for a mean; for a sum, the numbers that it adds up
+
+
+def unscaled(trace: Trace, call: Pass) -> int:
+    """The loss that went into a `GradScaler`, or else the root itself."""
+    op = trace.maker(call.roots[0])
+    is_scaled = op and op.name == "mul" and not op.is_direct and call.scale != 1
+    return op.inputs[0] if op and is_scaled else call.roots[0]
+
+
+def of_pass(trace: Trace, call: Pass) -> list[Term]:
+    return of(trace, unscaled(trace, call))
 
 
 def of(trace: Trace, root: int) -> list[Term]:

@@ -100,7 +100,7 @@ def _losses(
         moved = {leaf: weights + length * steps[leaf] for leaf, weights in start.items()}
         try:
             with torch.no_grad():
-                losses[length] = float(replay.run(moved)[call.roots[0]])
+                losses[length] = float(replay.run(moved)[call.roots[0]]) / call.scale
         except CannotMeasure:  # far out, a call may refuse its input
             losses[length] = math.nan
     if not math.isclose(losses[0], call.loss or 0, rel_tol=1e-2, abs_tol=1e-5):

@@ -30,9 +30,10 @@ class Baseline:
         trace, curves = record.trace, training.curves(record.trace)
         batches: list[tuple[Fit, float, torch.Tensor]] = []
         for call in training.passes(trace, curves[0]) if curves else ():
-            parts = terms.of(trace, call.roots[0])
+            root = terms.unscaled(trace, call)
+            parts = terms.of(trace, root)
             fit = terms.fit(trace, parts[0].value) if len(parts) == 1 else None
-            if not fit or parts[0].factor <= 0 or not _is_alone(record, call.roots[0], parts[0]):
+            if not fit or parts[0].factor <= 0 or not _is_alone(record, root, parts[0]):
                 return cls()
             if any(fit.op.kwargs.get(key, usual) != usual for key, usual in _PLAIN_OPTIONS.items()):
                 return cls()

@@ -41,7 +41,7 @@ class LossTerms:
     def measure(cls, record: Record) -> LossTerms:
         trace = record.trace
         calls = [call for c in training.curves(trace)[:1] for call in training.passes(trace, c)]
-        ends = [terms.of(trace, call.roots[0]) for call in calls[:1] + calls[-1:]]
+        ends = [terms.of_pass(trace, call) for call in calls[:1] + calls[-1:]]
         if not ends or len(ends[0]) > MOST_TERMS:
             return cls()
         first, last = ends[0], ends[len(ends[0]) == len(ends[1])]

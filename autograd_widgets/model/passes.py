@@ -66,7 +66,8 @@ class Pass:
     seeds: tuple[int | None, ...] = ()
     fills_grad: bool = True
     keeps_graph: bool = False
-    loss: float | None = None
+    loss: float | None = None  # without `scale`
+    scale: float = 1.0  # what a `GradScaler` multiplied it by
     nodes: tuple[AutogradNode, ...] = ()  # the roots' come first
     wires: tuple[tuple[int, int], ...] = ()  # from node to node, in the forward direction
     flows: tuple[NodeFlow, ...] = ()

@@ -172,7 +172,7 @@ class BackwardCalls:
             if sampled:
                 with self._state.guard("the sample of the layers"):
                     read = self._passes.passes[opened.index].leaves if opened else ()
-                    self._sampler.after_backward(loop, sampled, read)
+                    self._sampler.after_backward(loop, root, sampled, read)
             return result
         finally:
             if opened:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -133,7 +134,7 @@ def _look_at_variables(recorder: Recorder, found: Sequence[Found]) -> frozenset[
     parameters = [
         (known or state.log.value_of(tensor), tensor)
         for tensor in tensors
-        if tensor.requires_grad and internals.is_leaf(tensor)
+        if tensor.requires_grad and internals.is_leaf(tensor) and not internals.is_emptied(tensor)
         if (known := state.log.known(tensor)) or state.log.last_on_storage(tensor)
     ]
     state.names.learn(found)
@@ -150,6 +151,12 @@ def _gaps(recorder: Recorder) -> Iterator[str]:
     for name, was_seen in recorder.passes.custom_nodes.items():
         if not was_seen:
             yield f"`{name}` was not checked: its `apply` was not seen."
+    scaled = (leaf for call in recorder.passes.passes if call.scale != 1 for leaf in call.leaves)
+    if any(leaf.total and not math.isfinite(leaf.total.norm) for leaf in scaled):
+        yield (
+            "Some gradients were not finite. They were taken for overflows that the `GradScaler` "
+            "skips; to look for another cause, run with `enabled=False`."
+        )
     total = recorder.state.schedule.total()
     whole = sum(call.op is not None and call.forward_recorded for call in recorder.passes.passes)
     if whole < total:

@@ -8,6 +8,7 @@ from typing import Any
 import torch
 
 from autograd_widgets import torch_internals as internals
+from autograd_widgets.record.scaling import Scaling
 from autograd_widgets.record.transfers import Later
 
 MOST_POINTS = 400
@@ -21,7 +22,8 @@ def _next_read(step: int) -> int:
 
 
 class LossReader:
-    def __init__(self) -> None:
+    def __init__(self, scaling: Scaling) -> None:
+        self._unscaled = scaling.unscaled
         self.first_pass: int | None = None
         self.steps: list[int] = []
         self.values: list[float] = []
@@ -36,7 +38,7 @@ class LossReader:
             return False
         try:
             with internals.unobserved():
-                value = loss.item() if loss.is_cpu else None
+                value = self._unscaled(loss).item() if loss.is_cpu else None
         except RuntimeError:  # it has several numbers
             return False
         if type(value) is not float or not isfinite(value):
@@ -53,6 +55,7 @@ class LossReader:
         with internals.unobserved():
             if loss.numel() != 1 or loss.is_meta:
                 return False
+            loss = self._unscaled(loss)
             if loss.is_cpu and not self._unread:
                 return self._note(step, loss.item())
             self._unread.append((step, Later(loss.detach().clone())))

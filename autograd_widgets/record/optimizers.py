@@ -53,6 +53,7 @@ class Optimizers:
         self._state, self._operations, self._resume = state, operations, resume
         self._sampler, self._place_mode = sampler, place_mode
         self._stock: set[int] = set()  # torch's own, among those that have stepped
+        self._last_stepped: dict[int, dict[int, Value]] = {}  # each one's tensors, by their ids
         self._before: dict[int, _Before] = {}
         self._spans: dict[int, list[int]] = {}  # the passes so far, at its first and its last step
         # By an optimizer's id: the ids of the frames in which torch runs the hooks around its step.
@@ -170,6 +171,7 @@ class Optimizers:
             self.steps.append(
                 measures.OptimizerStep(op.id, serial, frozenset(with_gradient), before.has_closure)
             )
+            self._last_stepped[serial] = {id(t): v for t, (v, _) in zip(tensors, before.readings)}
             self.describe(optimizer)
             state.schedule.count_update()
             if _is_stock(optimizer) and not before.has_closure:
@@ -185,7 +187,9 @@ class Optimizers:
     def describe(self, optimizer: torch.optim.Optimizer) -> None:
         state, tensors = self._state, tensors_of(optimizer)
         serial = state.names.serials.of(optimizer)
-        known = [state.log.known(tensor) for tensor in tensors]
+        # Since its last step, a call such as `net.double()` may have given them other memory.
+        stepped = self._last_stepped.get(serial, {})
+        known = [stepped.get(id(tensor)) or state.log.known(tensor) for tensor in tensors]
         self.described[serial] = measures.Optimizer(
             name=state.names.optimizers.get(serial, ""),
             type=type(optimizer).__name__,

@@ -221,13 +221,15 @@ class Passes:
     def _without_graph(self, request: Request) -> Pass:
         state, root = self._state, request.roots[0]
         is_number = is_plain(root) and root.numel() == 1 and root.is_floating_point()
+        scale = state.scaling.size(root) if is_number else 1.0
         return Pass(
             op=None,
             step=0,
             roots=tuple(state.value_of(root).id for root in request.roots),
             fills_grad=request.fills_grad,
             keeps_graph=request.keeps_graph,
-            loss=root.detach().item() if is_number else None,
+            loss=root.detach().item() / scale if is_number else None,
+            scale=scale,
             fault=check_roots(request.roots, request.seeds, request.batched),
         )
 

@@ -80,6 +80,7 @@ class Recorder:
             patch = enter(self._backward.watched(owner, name, form))
             noticed += [patch] if owner is torch.autograd else []
         enter(self._evaluations.watched())
+        enter(self.state.scaling.watched())
         noticed += [enter(intercepted(torch.overrides, "has_torch_function", self._without_mode))]
         enter(
             internals.scriptable_as(torch.overrides.has_torch_function, "aten::has_torch_function")

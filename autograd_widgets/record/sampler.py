@@ -34,7 +34,7 @@ class Loop:
 
     code: CodeType  # a call site is known by this code's id, which must stay its own
     visits: Visits
-    loss: LossReader = field(default_factory=LossReader)
+    loss: LossReader
     samples: list[Sample] = field(default_factory=list)
     next_sample: int = 1
     quiet_until: int = 0  # the next step at which more than the loss is looked at
@@ -55,7 +55,8 @@ class Sampler:
 
     def loop(self, site: Hashable, code: CodeType) -> Loop:
         if site not in self.loops:
-            self.loops[site] = Loop(code, self._state.schedule.visits[site])
+            state = self._state
+            self.loops[site] = Loop(code, state.schedule.visits[site], LossReader(state.scaling))
         return self.loops[site]
 
     # Layers
@@ -90,16 +91,17 @@ class Sampler:
         return weights
 
     def after_backward(
-        self, loop: Loop, weights: dict[int, torch.Tensor], read: Sequence[LeafGradient]
+        self, loop: Loop, root: Any, weights: dict[int, torch.Tensor], read: Sequence[LeafGradient]
     ) -> None:
         """`read` has the gradients of a pass that was recorded."""
         values = self._state.log.values
         known = {values[leaf.value].tensor: leaf.total for leaf in read}
         filled = {serial: each.grad for serial, each in weights.items() if is_plain(each.grad)}
         later = {serial: numbers_later(g) for serial, g in filled.items() if serial not in known}
+        scale = self._state.scaling.size(root)
         for serial in filled:
             if numbers := known[serial] if serial in known else later[serial]():
-                loop.samples[-1].gradients[serial] = numbers.norm
+                loop.samples[-1].gradients[serial] = numbers.norm / scale
 
     def _identify(self, loop: Loop, by_node: dict[int, torch.Tensor]) -> dict[int, int]:
         """A tensor that took a parameter's place in the graph goes on as that parameter."""

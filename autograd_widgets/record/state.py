@@ -19,6 +19,7 @@ from autograd_widgets.model.quiet import describe_fault
 from autograd_widgets.record import forks, tensor_lists
 from autograd_widgets.record.log import Context, Log
 from autograd_widgets.record.names import Found, Names, scan
+from autograd_widgets.record.scaling import Scaling
 from autograd_widgets.record.schedule import Schedule
 from autograd_widgets.record.sites import Locator, Role, locals_of, module_call
 from autograd_widgets.record.skim import Skim
@@ -38,6 +39,7 @@ class State:
         self.names = Names(self.log)
         self.updates = Updates(self.log)
         self.schedule = Schedule(options.steps)
+        self.scaling = Scaling()
         self.clippings: list[Clipping] = []
         self.lists: list[TensorList] = []
         self.reported = 0  # ops

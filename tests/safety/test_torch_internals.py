@@ -201,3 +201,10 @@ def test_no_grad_sets_up_one_attribute_and_does_nothing_else():
     assert internals.no_grad_only_sets_prev()
     names = torch.no_grad.__init__.__code__.co_names
     assert set(names) == {"torch", "_jit_internal", "is_scripting", "super", "__init__", "prev"}
+
+
+def test_a_scaler_has_its_scale_once_it_has_scaled():
+    scaler, idle = torch.amp.GradScaler("cpu", 8), torch.amp.GradScaler("cpu", enabled=False)
+    for each in (scaler, idle):
+        each.scale(torch.ones(()))
+    assert (internals.scale_of(scaler), internals.scale_of(idle)) == (8, None)

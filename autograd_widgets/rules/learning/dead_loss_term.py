@@ -96,7 +96,7 @@ def _left_behind(trace: Trace, calls: list[Pass]) -> Iterator[Diagnosis]:
 
 def _strays(trace: Trace, call: Pass) -> Iterator[tuple[object, tuple[int, Op | None]]]:
     """Terms of this step that no loss has, each with the sum that joins it to this one."""
-    own = {term.value for term in terms.of(trace, call.roots[0])}
+    own = {term.value for term in terms.of_pass(trace, call)}
     graph = {v for v in trace.graph_behind(*call.roots) if trace.values[v].requires_grad}
     now = trace.caller(call).id
     since = max((op.id for op, _ in trace.backward_calls if op.id < now), default=-1)
@@ -168,7 +168,7 @@ def _last_sum(trace: Trace, value: int) -> int:
 
 
 def _flat(trace: Trace, calls: list[Pass]) -> Iterator[Diagnosis]:
-    each = [terms.of(trace, call.roots[0]) for call in calls]
+    each = [terms.of_pass(trace, call) for call in calls]
     if len(each) < 2 or len(each[0]) < 2 or any(len(parts) != len(each[0]) for parts in each):
         return
     for position, term in enumerate(each[0]):

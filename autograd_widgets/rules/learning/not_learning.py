@@ -60,7 +60,7 @@ def check(trace: Trace) -> Iterator[Diagnosis]:
     if progress.trend.error + progress.baseline.error > TOO_NOISY * score:
         return
     call = trace.passes[curve.first_pass]
-    fit = terms.fit(trace, terms.of(trace, call.roots[0])[0].value)
+    fit = terms.fit(trace, terms.of_pass(trace, call)[0].value)
     assert fit  # a baseline needs one
     relation, layers = trace.ask(LabelRelation), _only_linear_layers(trace, fit.predictions)
     # It may only be slow. With labels that tell nothing, though, it is learning them by heart.

@@ -52,7 +52,7 @@ def check(trace: Trace) -> Iterator[Diagnosis]:
     trained = [leaf.value for leaf in call.leaves if trace.tensor(leaf.value) in trace.changed]
     if any(roles.goes_into_a_model(trace, value) for value in trained if not trace.is_owned(value)):
         return  # an attack on an input, or a search for one that excites a unit
-    parts = terms.of(trace, call.roots[0])
+    parts = terms.of_pass(trace, call)
     falls = [row.last - row.first for row in trace.ask(LossTerms).rows]
     term = parts[falls.index(min(falls))] if len(falls) == len(parts) else parts[0]
     is_turned = objectives.polarity(trace, term.value, trained) * term.factor < 0
