@@ -13,6 +13,7 @@ from types import CodeType, ModuleType
 
 from autograd_widgets.cli.outcome import Outcome, failure
 from autograd_widgets.cli.reading import Script
+from autograd_widgets.model import syntax
 from autograd_widgets.model.options import Options
 from autograd_widgets.record import tracebacks
 from autograd_widgets.run import Session
@@ -63,13 +64,9 @@ def _compile(script: Script, session: Session) -> CodeType:
     placeholder = uuid.uuid4().hex
     # On 3.10 a frame's expression is found by comparing bytecode, which must be the file's own.
     if sys.version_info >= (3, 11):
-        statements, tree.body = tree.body, tree.body[:1]  # the first may be the docstring
-        for statement in statements[1:]:
-            if not (isinstance(statement, ast.ImportFrom) and statement.module == "__future__"):
-                method = ast.Attribute(ast.Constant(placeholder), "next_statement", ast.Load())
-                tree.body.append(ast.copy_location(ast.Expr(ast.Call(method, [], [])), statement))
-            tree.body.append(statement)
-    code = compile(ast.fix_missing_locations(tree), script.path, "exec", dont_inherit=True)
+        method = ast.Attribute(ast.Constant(placeholder), "next_statement", ast.Load())
+        syntax.call_between_statements(tree, method)
+    code = compile(tree, script.path, "exec", dont_inherit=True)
     constants = (session if type(c) is str and c == placeholder else c for c in code.co_consts)
     return code.replace(co_consts=tuple(constants))
 

@@ -9,6 +9,7 @@ from typing import Any
 
 from autograd_widgets import trial
 from autograd_widgets.magics.arguments import Request
+from autograd_widgets.magics.timed import statements_announced
 from autograd_widgets.model import headers, progress
 from autograd_widgets.model.quiet import collection_put_off, describe_fault
 from autograd_widgets.model.results import Results
@@ -70,6 +71,8 @@ class WatchedCell:
 
         self._installed.enter_context(replaced(shell, "run_code", run_statement))
         self._installed.enter_context(replaced(shell, "showtraceback", show_traceback))
+        if "time" in others:
+            self._installed.enter_context(statements_announced(shell, self._session.next_statement))
         self._installed.callback(self._session.stop)
         self._session.start()
 

@@ -37,6 +37,7 @@ class _Thread(threading.local):
     def __init__(self) -> None:
         self.cell: WatchedCell | None = None
         self.running: list[object] = []  # the cells that have begun; a magic may nest them
+        self.replaced: list[AlwaysOn] = []  # their records end with the cell
 
 
 class Extension:
@@ -115,6 +116,8 @@ class Extension:
                     cell.present(results)
         except KeyboardInterrupt:
             cell.is_interrupted = True
+        while here.replaced:
+            here.replaced.pop().forget()
         if cell.is_interrupted and result is not None and result.success:
             self._fail(result, KeyboardInterrupt("the cell ran to its end; its checks did not"))
 
@@ -192,14 +195,19 @@ class Extension:
                 raise UsageError(
                     "%gradcheck on: -o, --compare, --expect and --strict are for one cell"
                 )
-            self._always = AlwaysOn(request.options)
+            self._switch(AlwaysOn(request.options))
         elif word == "off":
-            self._always = None
+            self._switch(None)
         elif word:
             raise UsageError(
                 "%gradcheck takes `on` or `off`; to watch one cell, start it with %%gradcheck"
             )
         print(f"gradcheck is {'on' if self._always else 'off'}")
+
+    def _switch(self, always: AlwaysOn | None) -> None:
+        if earlier := self._always_here():
+            self._here.replaced.append(earlier)
+        self._always = always
 
     def stop(self) -> None:
         if self._here.cell:

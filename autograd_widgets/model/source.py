@@ -75,8 +75,20 @@ class Source:
             return headers.magics(self.typed)[-1].line
         return max(headers.length(self.lines) - headers.length(self._code_lines), 0)
 
+    @cached_property
+    def _joined_lines(self) -> list[int]:
+        """IPython makes one line of `!pip install a \\` and the next: its number, for each lost."""
+        joined: list[int] = []
+        for number, code in enumerate(self._code_lines if self.is_cell else (), 1):
+            is_rewritten = "get_ipython()" in code and not code.endswith("\\")
+            index = number - 1 + self._dropped_lines + len(joined)
+            while is_rewritten and index < len(self.lines) and self.lines[index].endswith("\\"):
+                joined.append(number)
+                index += 1
+        return joined
+
     def line_number(self, compiled_line: int) -> int:
-        return compiled_line + self._dropped_lines
+        return compiled_line + self._dropped_lines + bisect_left(self._joined_lines, compiled_line)
 
     def line(self, compiled_line: int) -> str:
         number = self.line_number(compiled_line)

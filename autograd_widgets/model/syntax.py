@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import copy
 import functools
 from collections.abc import Callable, Iterator
 from typing import Any, TypeVar, cast
@@ -218,3 +219,13 @@ def written_out(update: ast.AugAssign) -> str:
     """`h = h + 1` for `h += 1`."""
     result = ast.BinOp(update.target, update.op, update.value)
     return f"{ast.unparse(update.target)} = {ast.unparse(result)}"
+
+
+def call_between_statements(module: ast.Module, function: ast.expr) -> None:
+    """Not ahead of the first, which may be the docstring, nor of an import from the future."""
+    statements, module.body = module.body, module.body[:1]
+    for statement in statements[1:]:
+        if not (isinstance(statement, ast.ImportFrom) and statement.module == "__future__"):
+            call = ast.Expr(ast.Call(copy.deepcopy(function), [], []))
+            module.body.append(ast.fix_missing_locations(ast.copy_location(call, statement)))
+        module.body.append(statement)

@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import ast
+import itertools
 import linecache
 import re
 import sys
 from collections.abc import Iterator
+from contextlib import suppress
 from types import CodeType
 from typing import Any
 
 from autograd_widgets.model import headers, syntax
+from autograd_widgets.model.quiet import no_warnings
 from autograd_widgets.model.source import Source
 
 # Cells that a magic compiled itself: their file name, and their label and the text to show.
@@ -57,13 +60,17 @@ class Cells:
         """The cell from which `%%time` or its kin compiled this code."""
         magic = _COMPILED_BY.get(code.co_filename)
         is_the_whole = code.co_name == "<module>" or (magic, code.co_name) == ("timeit", "inner")
-        for cell in self._all() if magic else ():
-            is_likely = magic in cell.magics and all(name in cell.code for name in _names(code))
-            if is_likely and (is_the_whole or _defines(cell, code)):
-                return cell
-            if is_the_whole:  # that runs only while its cell does
-                break
-        return None
+        cells = self._all() if magic else iter(())
+        likely = (
+            cell
+            for cell in itertools.islice(cells, 1 if is_the_whole else None)  # that is running now
+            if magic in cell.magics and all(name in cell.code for name in _names(code))
+        )
+        if is_the_whole:
+            return next((cell for cell in likely if not _is_of_a_line_magic(cell, code)), None)
+        defining = [cell for cell in likely if _defines(cell, code)]
+        exact = (cell for cell in defining if len(defining) > 1 and _compiles_to(cell, code))
+        return next(exact, None) or next(iter(defining), None)
 
     def only_calls_a_magic(self, code: CodeType) -> bool:
         """Whether this is the call that IPython makes of a cell whose Python we can read."""
@@ -112,3 +119,22 @@ def _defines(cell: Source, code: CodeType) -> bool:
         if code.co_firstlineno in starts:
             return True
     return False
+
+
+def _compiles_to(cell: Source, code: CodeType) -> bool:
+    """Tells a function from its mended namesake in a later cell."""
+    with no_warnings(), suppress(SyntaxError):
+        found = [compile(cell.code, code.co_filename, "exec", dont_inherit=True)]
+        for each in found:  # it grows as this runs
+            found += (constant for constant in each.co_consts if isinstance(constant, CodeType))
+        return code in found
+    return False
+
+
+def _is_of_a_line_magic(cell: Source, code: CodeType) -> bool:
+    """`%time` inside `%%time` compiles its line under the same name."""
+    if "run_line_magic" in code.co_names:
+        return False
+    calls = cell.calls.get("run_line_magic", ())
+    lines = (ast.unparse(argument) for c in calls for argument in syntax.call_arguments(c)[1:])
+    return any(set(code.co_names) <= set(re.findall(r"\w+", line)) for line in lines)

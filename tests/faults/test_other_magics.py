@@ -1,5 +1,6 @@
 """A cell under another magic, or under Colab's title, is checked like any other."""
 
+import builtins
 import json
 import subprocess
 import sys
@@ -53,6 +54,42 @@ def test_an_exception_under_a_magic_is_explained(magic, monkeypatch):
     assert (finding.kind, finding.severity, finding.line) in [
         ("shape-mismatch", "error", line) for line in (2, 3)
     ]
+
+
+def test_a_function_is_told_from_its_mended_namesake(monkeypatch):
+    definition = "%%time\n" + BUG.partition("\n\n")[0]
+    mended = definition.replace("x.clamp", "x = x.clamp")
+    cells = definition + "\nfirst = shrink", mended, "first(w).sum().backward()"
+    (finding,) = shown_when_always_on(monkeypatch, *cells)
+    assert place(finding) == ("discarded-result", "In[3]", 3, "x.clamp(max=0.5)")
+
+
+BROADCAST = "loss = F.mse_loss(w[:, None], torch.ones(3))"
+
+
+def test_a_timed_line_in_a_timed_cell_has_its_own_number(monkeypatch):
+    cell = f"%%time\na = 1\nb = 2\n%time {BROADCAST}\nloss.backward()"
+    (finding,) = shown_when_always_on(monkeypatch, cell)
+    assert (finding.kind, finding.line) == ("silent-broadcast", 4)
+
+
+def test_what_follows_a_long_loop_is_seen_under_time(monkeypatch):
+    loop = "for step in range(100):\n    w.sum().backward()\n    w.grad = None"
+    (finding,) = shown_when_always_on(monkeypatch, f"%%time\n{loop}\n{BROADCAST}\nloss.backward()")
+    assert place(finding) == ("silent-broadcast", "In[3]", 5, BROADCAST)
+    assert not [name for name in vars(builtins) if "gradcheck" in name]
+
+
+@pytest.mark.parametrize("header", ["", "%%time\n"])
+@pytest.mark.parametrize(
+    "lines", ["!echo a \\\n  b \\\n  c", "a = 1 + \\\n  2", "out = !echo a \\\n  b\n%pwd \\\n ."]
+)
+def test_a_continued_line_does_not_shift_the_later_ones(header, lines, monkeypatch):
+    above = f"{header}{lines}\n"
+    (finding,) = shown_when_always_on(monkeypatch, above + BUG)
+    assert place(finding)[2:] == (above.count("\n") + 2, "x.clamp(max=0.5)")
+    if sys.version_info >= (3, 11):
+        assert finding.fix.corrected.startswith(f"{above}def shrink(x):\n    with torch.no_grad")
 
 
 def test_what_is_only_timed_gets_no_warning(monkeypatch):
