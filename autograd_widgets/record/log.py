@@ -7,7 +7,7 @@ is known by its addresses, and its storage's address is pinned so that no other 
 from __future__ import annotations
 
 import itertools
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -115,8 +115,14 @@ class Log:
         return self.value_of(gradient) if self.known(gradient) else self.add_value(gradient, None)
 
     def add_value(
-        self, tensor: torch.Tensor, op: int | None, serial: int | None = None, written: bool = False
+        self,
+        tensor: torch.Tensor,
+        op: int | None,
+        serial: int | None = None,
+        written: bool = False,
+        is_piece: bool = False,
     ) -> Value:
+        """A piece is one of the many views that a call such as `split` makes of a large tensor."""
         where, is_gradient = addresses(tensor), written and op is None
         shape, is_leaf = where[-2:]
         requires_grad = tensor.requires_grad
@@ -135,12 +141,13 @@ class Log:
         self.values.append(value)
         self._entries[id(tensor)] = _Entry(where, storage, internals.version(tensor), value)
         is_computed = op is not None and storage.newest < 0
+        is_large = value.size > LARGE or is_piece
         storage.newest = value.id
         if written:
             storage.written = value.id
         if is_gradient:
             self.tape.vault.keep(value.id, tensor, self._largest_copy(value))
-        elif is_computed or value.size <= LARGE:
+        elif not is_large or (is_computed and not _is_borrowed(tensor)):
             self._copy(value, tensor)
         elif value.is_parameter:
             self.tape.vault.keep(value.id, tensor, self._largest_copy(value))
@@ -272,10 +279,15 @@ class Log:
         self._last_results[op.site, op.name] = op.outputs[0], self._entries[id(tensor)].storage
 
     def claim_nodes(self, op: int, made: range) -> None:
-        """The graph nodes with these numbers belong to an op."""
-        if not self._node_starts or made.start >= self._node_ranges[-1][0]:
-            self._node_starts.append(made.start)
-            self._node_ranges.append((made.stop, op))
+        """The graph nodes with these numbers belong to an op, unless a call inside it has them."""
+        at = len(self._node_starts)
+        if at and made.start < self._node_ranges[-1][0]:
+            at = bisect_left(self._node_starts, made.start)
+            if at == len(self._node_starts) or self._node_starts[at] == made.start:
+                return
+            made = range(made.start, self._node_starts[at])
+        self._node_starts.insert(at, made.start)
+        self._node_ranges.insert(at, (made.stop, op))
 
     def op_of_node(self, number: int) -> int | None:
         position = bisect_right(self._node_starts, number) - 1
@@ -293,6 +305,11 @@ def addresses(tensor: torch.Tensor) -> tuple[Any, ...]:
         () if is_nested else tuple(tensor.size()),
         internals.is_leaf(tensor),
     )
+
+
+def _is_borrowed(tensor: torch.Tensor) -> bool:
+    """Whether it only wraps an array's memory, as `torch.as_tensor` does with a memory map."""
+    return is_plain(tensor) and not tensor.untyped_storage().resizable()
 
 
 def _bytes_of(tensor: torch.Tensor) -> range:

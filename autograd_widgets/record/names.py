@@ -7,7 +7,7 @@ import sys
 import weakref
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
-from types import SimpleNamespace
+from types import GetSetDescriptorType, MemberDescriptorType, SimpleNamespace
 from typing import Any, NamedTuple, cast
 
 import torch
@@ -27,6 +27,7 @@ _TORCHS = (torch.Tensor, Optimizer, LRScheduler)  # these are not looked into
 _HOLDERS = (*_TORCHS, nn.Module, list, tuple, dict, deque, SimpleNamespace)
 _SETTINGS = (int, bool, float, str, type(None))  # most attributes of a layer
 _IPYTHONS_OWN = ("In", "Out", "exit", "quit")
+_of_type: Any = type.__getattribute__  # past a metaclass's own
 
 
 class Found(NamedTuple):
@@ -71,7 +72,7 @@ def _is_a(item: object, kinds: Any) -> bool:
 def _may_hold_tensors(item: object) -> bool:
     if issubclass(type(item), _HOLDERS):
         return True
-    home = type(item).__module__
+    home = _of_type(type(item), "__module__")
     if home == "builtins" or _is_a(item, type):
         return False
     filename = getattr(sys.modules.get(home), "__dict__", {}).get("__file__")
@@ -96,9 +97,16 @@ def _members(item: Any) -> Iterator[tuple[str, str, object]]:
         base: Any = next(kind for kind in (list, tuple, deque) if _is_a(item, kind))
         for index, member in enumerate(itertools.islice(base.__iter__(item), MOST_ITEMS)):
             yield f"[{index}]", str(index), member
-    elif type(item).__dictoffset__:
+    elif _has_plain_attributes(type(item)):
         attributes = object.__getattribute__(item, "__dict__")
         yield from ((f".{name}", name, member) for name, member in list(attributes.items()))
+
+
+def _has_plain_attributes(kind: type) -> bool:
+    """A lazy proxy may have a `__dict__` of its own making."""
+    spaces = (_of_type(each, "__dict__") for each in _of_type(kind, "__mro__"))
+    first = next((space["__dict__"] for space in spaces if "__dict__" in space), None)
+    return type(first) in (GetSetDescriptorType, MemberDescriptorType)
 
 
 class Serials:

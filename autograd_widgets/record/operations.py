@@ -97,6 +97,10 @@ class Operations:
         device = tensors[0].device if call.may_draw and tensors else None
         drawn_from = (device, random_state(device)) if device else None
         reads_much = bool(inputs) and max(map(prod, map(_shape, inputs))) > LARGE
+        if state.tape.unread and call.name not in _READS_LITTLE:
+            for value, tensor in zip(inputs, tensors):
+                if value.id in state.tape.unread and value.size <= LARGE:  # a piece, now in use
+                    state.log.note_read(value, tensor)
         return Pending(
             *(call, function, context, tensors, inputs, plain_args, plain_kwargs),
             *(targets, parameters, drawn_from, reads_much, internals.next_sequence_number(), path),
@@ -160,9 +164,11 @@ class Operations:
         outputs = tuple([ids[id(t)] if id(t) in ids else known[id(t)].id for t in tensors])
         number = result if isinstance(result, (bool, int, float)) else None
         op = self._add(pending, outputs, tuple([known[id(t)].id for t in pending.targets]), number)
+        splits = len(fresh) > 1 and not written and pending.reads_much
         for tensor in fresh:
             before = known.get(id(tensor))
-            value = log.add_value(tensor, op.id, before and before.tensor, id(tensor) in written)
+            serial, is_piece = before and before.tensor, splits and not tensor.requires_grad
+            value = log.add_value(tensor, op.id, serial, id(tensor) in written, is_piece)
             if op.name == "set_data" and value.is_parameter:
                 state.updates.adopt_storage(value)
         return op, fresh

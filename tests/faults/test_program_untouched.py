@@ -40,6 +40,13 @@ def test_no_code_of_an_object_that_the_cell_never_names_is_run():
             def __iter__(self):
                 touched.append("iter")
                 return super().__iter__()
+        class Lazy:
+            __dict__ = property(lambda self: touched.append("__dict__") or {})
+        class Kind(type):
+            def __getattribute__(cls, name):
+                touched.append(name)
+                return type.__getattribute__(cls, name)
+        odd = [Lazy(), Kind("Odd", (), {"__module__": __name__})()]
         alone, listed, keyed = Shy(), [Shy(), Rows([Shy()])], {"a": Shy(), "b": Rows()}
         dead = [weakref.proxy(nn.ReLU()), weakref.proxy(nn.ReLU())]
         # %%

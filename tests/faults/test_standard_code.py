@@ -1,6 +1,7 @@
 """Textbook code that only looks like a mistake, and the same code with a real one."""
 
 import pytest
+import torch
 from programs import run, run_both
 
 
@@ -38,6 +39,32 @@ def test_steps_that_a_scaler_skips(optimizer, steps, scale, between):
     assert outcome.error is None
     assert outcome.names["scaler"].get_scale() < scale
     assert not outcome.alarms, outcome.text
+    assert any("taken for overflows" in sentence for sentence in outcome.report.unchecked)
+
+
+@pytest.mark.parametrize("backward", ["scaler.scale(loss)", "(scaler.scale(loss) / 1)"])
+@pytest.mark.parametrize(("rate", "found"), [(0.05, []), (1e-7, ["learning-rate"])])
+def test_the_loss_is_told_without_a_scalers_factor(rate, found, backward):
+    def report(is_enabled):
+        return run(f"""
+            net, x = nn.Linear(6, 1), torch.randn(40, 6)
+            y, optimizer = 5 * x[:, :1] + 3, torch.optim.SGD(net.parameters(), {rate})
+            scaler = torch.amp.GradScaler("cpu", 4, growth_interval=10, enabled={is_enabled})
+            # %%
+            for step in range(120):
+                optimizer.zero_grad()
+                loss = F.mse_loss(net(x), y)
+                {backward}.backward()
+                scaler.step(optimizer)
+                scaler.update()
+        """).report.to_dict()
+
+    scaled, plain = report(True), report(False)
+    assert [finding["kind"] for finding in scaled["findings"]] == found
+    assert scaled["losses"][0]["values"] == plain["losses"][0]["values"]
+    assert scaled["learning"]["layers"] == plain["learning"]["layers"]
+    if backward == "scaler.scale(loss)":
+        assert scaled["learning"]["baseline"] == plain["learning"]["baseline"] > 0
 
 
 def test_a_scaler_does_not_excuse_clearing_ahead_of_its_step():
@@ -149,3 +176,39 @@ def test_a_table_that_a_model_makes_from_a_list_is_no_input():
         F.cross_entropy(Model(5, 5)(tokens).flatten(0, 1), tokens.flip(0).flatten()).backward()
     """
     assert run(program).report.to_dict()["unchecked"] == []
+
+
+def test_a_reentrant_checkpoint_under_autocast_is_seen():
+    outcome = run_both("""
+        from torch.utils.checkpoint import checkpoint
+        net, x = nn.Linear(3, 1), torch.randn(8, 3, requires_grad=True)
+        with torch.autocast("cpu"):
+            loss = checkpoint(net, x, use_reentrant=True).float().square().mean()
+        loss.backward()
+    """)
+    assert outcome.text.startswith("no problems")
+
+
+@pytest.mark.parametrize("swaps", [False, True])
+@pytest.mark.parametrize("steps", [3, 60])
+def test_a_model_that_is_converted_after_its_training(steps, swaps):
+    torch.__future__.set_swap_module_params_on_conversion(swaps)
+    try:
+        assert not kinds(f"""
+            net, x = nn.Linear(3, 1), torch.randn(8, 3)
+            optimizer = torch.optim.SGD(net.parameters(), 0.1)
+            def train():
+                for step in range({steps}):
+                    optimizer.zero_grad()
+                    net(x).square().mean().backward()
+                    optimizer.step()
+                net.double()
+            train()
+        """)
+    finally:
+        torch.__future__.set_swap_module_params_on_conversion(False)
+
+
+def test_a_parameter_whose_memory_was_given_back_is_not_read():
+    program = "w = torch.ones(8, requires_grad=True)\n(w * 2).sum().backward()\n"
+    assert run(program + "_ = w.untyped_storage().resize_(0)").text.startswith("no problems")

@@ -45,6 +45,44 @@ def test_a_batch_costs_no_look_at_its_data_set(numeric):
     assert largest_input_of_a_computation(batches, numeric=numeric) < 10_000
 
 
+@pytest.mark.parametrize("way", ["split", "chunk", "as_tensor"])
+def test_other_ways_to_a_batch_cost_no_look_either(way):
+    data, net = torch.randn(ROWS, 32), nn.Linear(32, 1)
+    array = data.clone().numpy()
+    take = {
+        "split": lambda: data.split(500)[3],
+        "chunk": lambda: data.chunk(80)[3],
+        "as_tensor": lambda: torch.as_tensor(array)[:500],
+    }[way]
+    with torch.profiler.profile(record_shapes=True) as profile, watch():
+        net(take()).square().mean().backward()
+    whole = (event for event in profile.events() if event.name in ("aten::sum", "aten::clone"))
+    assert sum(torch.Size(event.input_shapes[0]).numel() for event in whole) < data.numel() / 10
+
+
+def test_a_nan_in_a_piece_of_a_data_set_is_still_traced_to_it():
+    def findings(rows):
+        program = f"""
+            data, net = torch.randn({rows}, 32), nn.Linear(32, 1)
+            data[9, 0] = torch.nan
+            # %%
+            for batch in data.split(200)[:1]:
+                net(batch).square().mean().backward()
+        """
+        return [(f.kind, f.line, f.message) for f in run(program).alarms]
+
+    assert findings(ROWS) == findings(400) != []
+
+
+def test_a_piece_that_serves_as_indices_can_be_replayed():
+    program = """
+        tokens, table = torch.randint(5, (2**20,)), nn.Embedding(5, 2)
+        # %%
+        table(tokens.split(2**12)[0]).square().mean().backward()
+    """
+    assert [row.verdict for row in run(program, "--numeric").report.gradients] == ["close"]
+
+
 def test_a_row_costs_no_look_at_its_table():
     table = nn.Embedding(ROWS, 32, sparse=True)
     optimizer = torch.optim.SGD(table.parameters(), lr=0.1)
@@ -254,3 +292,21 @@ def test_a_report_parses_no_more_cells_after_a_long_history(monkeypatch):
         return len(parsed)
 
     assert cells_parsed(30) == cells_parsed(2) > 0
+
+
+@pytest.mark.parametrize("word", ["off", "on"])
+def test_the_record_goes_with_the_switch_that_ends_it(word):
+    def tensors():
+        return sum(issubclass(type(item), torch.Tensor) for item in gc.get_objects())
+
+    with shell() as ipython:
+        ipython.run_cell("net, x = nn.Linear(4, 2), torch.randn(5, 4)")
+        gc.collect()
+        before = tensors()
+        gc.disable()
+        try:
+            ipython.run_cell("%gradcheck on")
+            ipython.run_cell(f"net(x).sum().backward()\nnet.zero_grad()\n%gradcheck {word}")
+            assert tensors() == before
+        finally:
+            gc.enable()
