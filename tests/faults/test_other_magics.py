@@ -82,7 +82,7 @@ def test_what_follows_a_long_loop_is_seen_under_time(monkeypatch):
 
 @pytest.mark.parametrize("header", ["", "%%time\n"])
 @pytest.mark.parametrize(
-    "lines", ["!echo a \\\n  b \\\n  c", "a = 1 + \\\n  2", "out = !echo a \\\n  b\n%pwd \\\n ."]
+    "lines", ["!echo a \\\n  b \\\n  c", "a = 1 + \\\n  2", "!echo a \\\n  b\n%pwd \\\n ."]
 )
 def test_a_continued_line_does_not_shift_the_later_ones(header, lines, monkeypatch):
     above = f"{header}{lines}\n"

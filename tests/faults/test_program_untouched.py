@@ -246,7 +246,7 @@ def test_another_tools_patch_of_no_grad_sees_every_block(monkeypatch):
 
     def theirs(block):
         frames = (sys._getframe(1), sys._getframe(2))
-        callers.extend(frame for frame in frames if frame.f_code.co_name == "<module>")
+        callers.extend(frame for frame in frames if frame.f_globals["__name__"] == "__main__")
         original(block)
 
     monkeypatch.setattr(torch.no_grad, "__init__", theirs)
