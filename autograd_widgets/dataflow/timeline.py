@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections import defaultdict
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
@@ -163,5 +162,4 @@ def scales_the_loss(trace: Trace) -> bool:
 
 def scaler_skips(trace: Trace, call: Pass) -> bool:
     """Whether a `GradScaler` found an overflow in this pass's gradients."""
-    overflows = any(leaf.total and not math.isfinite(leaf.total.norm) for leaf in call.leaves)
-    return overflows and scales_the_loss(trace)
+    return call.has_bad_gradient and scales_the_loss(trace)

@@ -90,5 +90,9 @@ class Pass:
         return [leaf for index in order if (leaf := self.nodes[index].leaf) is not None]
 
     @property
+    def has_bad_gradient(self) -> bool:
+        return any(leaf.total and not math.isfinite(leaf.total.norm) for leaf in self.leaves)
+
+    @property
     def has_bad_loss(self) -> bool:
         return self.loss is not None and not math.isfinite(self.loss)

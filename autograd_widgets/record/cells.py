@@ -32,6 +32,8 @@ class Cells:
         ipython = sys.modules.get("IPython")
         self._shell: Any = ipython.get_ipython() if ipython else None
         self._sources: dict[tuple[int, str], Source] = {}
+        # Each site of a function asks. The code is kept so that the id stays its own.
+        self._compiled_from: dict[int, tuple[Source | None, CodeType]] = {}
 
     def find(self, filename: str) -> tuple[str, str] | None:
         """A compiled cell's label, and its text as the editor shows it."""
@@ -58,6 +60,11 @@ class Cells:
 
     def under_a_magic(self, code: CodeType) -> Source | None:
         """The cell from which `%%time` or its kin compiled this code."""
+        if id(code) not in self._compiled_from:
+            self._compiled_from[id(code)] = self._search_history(code), code
+        return self._compiled_from[id(code)][0]
+
+    def _search_history(self, code: CodeType) -> Source | None:
         magic = _COMPILED_BY.get(code.co_filename)
         is_the_whole = code.co_name == "<module>" or (magic, code.co_name) == ("timeit", "inner")
         cells = self._all() if magic else iter(())

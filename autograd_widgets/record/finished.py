@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -151,8 +150,7 @@ def _gaps(recorder: Recorder) -> Iterator[str]:
     for name, was_seen in recorder.passes.custom_nodes.items():
         if not was_seen:
             yield f"`{name}` was not checked: its `apply` was not seen."
-    scaled = (leaf for call in recorder.passes.passes if call.scale != 1 for leaf in call.leaves)
-    if any(leaf.total and not math.isfinite(leaf.total.norm) for leaf in scaled):
+    if any(call.scale != 1 and call.has_bad_gradient for call in recorder.passes.passes):
         yield (
             "Some gradients were not finite. They were taken for overflows that the `GradScaler` "
             "skips; to look for another cause, run with `enabled=False`."

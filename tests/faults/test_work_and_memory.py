@@ -22,6 +22,10 @@ from autograd_widgets.report import assembly
 ROWS = 40_000
 
 
+def tensors():
+    return sum(issubclass(type(item), torch.Tensor) for item in gc.get_objects())
+
+
 def largest_input_of_a_computation(block, **options):
     with torch.profiler.profile(record_shapes=True) as profile, watch(**options) as watched:
         block()
@@ -166,9 +170,6 @@ def test_the_checks_grow_no_faster_than_the_program(body, is_rolled):
 
 @pytest.mark.parametrize("magic", ["", "--numeric --batch --compare net.bias=net.bias"])
 def test_a_finished_cell_holds_no_tensor_even_with_no_collection(magic):
-    def tensors():
-        return sum(issubclass(type(item), torch.Tensor) for item in gc.get_objects())
-
     cell = f"%%gradcheck {magic}\nnet(x).square().mean().backward()"
     with shell() as ipython:
         ipython.run_cell("net, x = nn.Linear(4, 2), torch.randn(5, 4)")
@@ -296,9 +297,6 @@ def test_a_report_parses_no_more_cells_after_a_long_history(monkeypatch):
 
 @pytest.mark.parametrize("word", ["off", "on"])
 def test_the_record_goes_with_the_switch_that_ends_it(word):
-    def tensors():
-        return sum(issubclass(type(item), torch.Tensor) for item in gc.get_objects())
-
     with shell() as ipython:
         ipython.run_cell("net, x = nn.Linear(4, 2), torch.randn(5, 4)")
         gc.collect()
